@@ -1,0 +1,1 @@
+"""Listing corpora, labelling speech, and mixing scenes."""
