@@ -1,0 +1,228 @@
+/* Stapes: voice activity detection in integer C99, from 16 kHz samples to segments.
+ *
+ *     stapes_model model;
+ *     stapes_detector *detector;
+ *     stapes_model_load(&model, bytes, size);
+ *     stapes_detector_init(&detector, memory, stapes_detector_size(&model), &model);
+ *     while (count > 0) {
+ *         stapes_result result;
+ *         size_t used = stapes_detector_push(detector, samples, count, &result);
+ *         samples += used, count -= used;
+ *         ... result.events[0 .. result.event_count) ...
+ *     }
+ *
+ * A detector is a scorer and a segmenter, and a scorer is a frontend and a network. Each piece
+ * also works alone.
+ *
+ * The caller owns all memory. A model's bytes are only read, may serve any number of states on any
+ * number of threads, and must outlive them. A state belongs to one thread at a time, must not be
+ * moved, and needs no clean-up. Each *_size() is the same on every target, and each *_init() wants
+ * that many bytes aligned to STAPES_STATE_ALIGNMENT. Times are samples at 16 kHz.
+ */
+#ifndef STAPES_H
+#define STAPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define STAPES_SAMPLE_RATE 16000
+#define STAPES_FORMAT_VERSION 1
+#define STAPES_MODEL_ALIGNMENT 4
+#define STAPES_STATE_ALIGNMENT 8
+#define STAPES_MAX_MODEL_BYTES (4ul << 20)
+#define STAPES_MAX_EVENTS 2 /* from one call */
+
+/* A probability is a uint16_t in units of 1 / STAPES_PROBABILITY_ONE, so 32768 is one half. */
+#define STAPES_PROBABILITY_ONE 65536l
+
+typedef enum {
+    STAPES_OK = 0,
+    STAPES_NOT_A_MODEL,  /* the bytes do not start as a model file does */
+    STAPES_TRUNCATED,    /* fewer bytes than the file's header states */
+    STAPES_OVERSIZED,    /* more bytes than it states, or a model past the engine's limits */
+    STAPES_CORRUPT,      /* the checksum is wrong */
+    STAPES_NEWER_FORMAT, /* written for a later release */
+    STAPES_MALFORMED,    /* the checksum is right, but the contents make no sense */
+    STAPES_UNSUPPORTED,  /* this build lacks the model's family or its four-bit weights */
+    STAPES_MISALIGNED,   /* the model's bytes or the state's memory */
+    STAPES_SMALL_MEMORY, /* fewer bytes than *_size() asks for */
+    STAPES_BAD_SETTING
+} stapes_status;
+
+/* A short English phrase, such as "the model file is cut short". */
+const char *stapes_status_text(stapes_status status);
+
+/* All kernels give the same bits. */
+typedef enum {
+    STAPES_KERNELS_PORTABLE = 0,
+    STAPES_KERNELS_AVX2,
+    STAPES_KERNELS_NEON,
+    STAPES_KERNELS_ARM_DSP
+} stapes_kernels;
+
+/* The fastest that this build has and this processor runs. Pass on only this, or PORTABLE. */
+stapes_kernels stapes_best_kernels(void);
+
+/* ---- Model ---------------------------------------------------------------------------------- */
+
+typedef enum { STAPES_STREAMING = 0, STAPES_WINDOW = 1 } stapes_family;
+
+typedef struct {
+    uint16_t family;          /* a stapes_family */
+    uint16_t bands;           /* streaming: 8..40; window: 64 */
+    uint16_t step_samples;    /* streaming: 256; window: 160..16000 */
+    uint16_t context_samples; /* streaming: 512; window: 640..16000, a multiple of 160 */
+} stapes_frontend_settings;
+
+/* Filled by stapes_model_load(). States copy what they need, so it may live on the stack. */
+typedef struct {
+    const uint8_t *bytes;
+    stapes_frontend_settings frontend;
+    uint32_t layers;
+    uint32_t parameters;    /* of the float network that it came from */
+    uint32_t macs_per_step; /* the network's multiply-adds */
+    stapes_kernels kernels; /* the best; the one field that a caller may change, to PORTABLE */
+} stapes_model;
+
+/* Checks a model file in place and copies nothing. `bytes` is aligned to STAPES_MODEL_ALIGNMENT.
+ * No file that passes can make the engine overflow, or reach outside the file and the state. */
+stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t size);
+
+/* ---- Segmenter: probabilities to events ----------------------------------------------------- */
+
+typedef struct {
+    uint16_t start_threshold;     /* speech starts at a probability of at least this */
+    uint16_t end_threshold;       /* and pauses below this; at most start_threshold */
+    uint32_t min_speech_samples;  /* shorter bursts start no segment */
+    uint32_t min_silence_samples; /* shorter pauses end no segment */
+    uint32_t pad_samples;         /* added at both ends, where there is room */
+    uint32_t max_segment_samples; /* padding included; 0 for no limit, else at least 4 steps and
+                                     twice (min_speech_samples + pad_samples + one step) */
+} stapes_settings;
+
+stapes_settings stapes_default_settings(void);
+
+typedef enum { STAPES_START = 0, STAPES_END = 1 } stapes_event_kind;
+
+/* Starts and ends alternate, and times never fall. A segment is [start, end). A split at the
+ * maximum length is an end and a start at the same sample. */
+typedef struct {
+    uint64_t sample;
+    stapes_event_kind kind;
+} stapes_event;
+
+/* The fields are private. They are here so that a segmenter can be a plain variable. */
+typedef struct {
+    uint64_t now, floor, start, pause, cut;
+    stapes_settings settings;
+    uint32_t step_samples, cut_probability;
+    uint8_t phase;
+} stapes_segmenter;
+
+/* Each probability will stand for the next `step_samples` (1..2^24). NULL settings: the defaults. */
+stapes_status stapes_segmenter_init(stapes_segmenter *segmenter, uint32_t step_samples,
+                                    const stapes_settings *settings);
+/* Takes effect at the next step. Refused settings change nothing. */
+stapes_status stapes_segmenter_configure(stapes_segmenter *segmenter,
+                                         const stapes_settings *settings);
+/* Forgets any open segment, keeps the settings, and sets the clock. */
+void stapes_segmenter_reset(stapes_segmenter *segmenter, uint64_t first_sample);
+
+/* These three write at most STAPES_MAX_EVENTS events, and return how many. */
+size_t stapes_segmenter_push(stapes_segmenter *segmenter, uint16_t probability,
+                             stapes_event *events);
+/* Moves the clock over audio that was lost. A short gap is a pause; a long one ends the segment. */
+size_t stapes_segmenter_drop(stapes_segmenter *segmenter, uint64_t samples, stapes_event *events);
+/* Ends an open segment. `tail_samples` is the audio after the last whole step. The clock runs on,
+ * so more may be pushed afterwards. */
+size_t stapes_segmenter_flush(stapes_segmenter *segmenter, uint32_t tail_samples,
+                              stapes_event *events);
+/* No later event will be earlier than this, so a caller who keeps audio may let the rest go. */
+uint64_t stapes_segmenter_horizon(const stapes_segmenter *segmenter);
+
+/* ---- Detector: samples to events ------------------------------------------------------------ */
+
+typedef struct stapes_detector stapes_detector;
+
+typedef struct {
+    stapes_event events[STAPES_MAX_EVENTS];
+    uint16_t probability; /* the newest; 0 before the first */
+    uint8_t stepped;      /* 1 if this call completed a step */
+    uint8_t event_count;
+} stapes_result;
+
+size_t stapes_detector_size(const stapes_model *model);
+/* Starts at sample 0, with the default settings. */
+stapes_status stapes_detector_init(stapes_detector **detector, void *memory, size_t size,
+                                   const stapes_model *model);
+stapes_status stapes_detector_configure(stapes_detector *detector, const stapes_settings *settings);
+/* Forgets all audio, keeps the settings, and sets the clock. */
+void stapes_detector_reset(stapes_detector *detector, uint64_t first_sample);
+/* Takes samples up to the end of the current step, and returns how many. Call again for the rest. */
+size_t stapes_detector_push(stapes_detector *detector, const int16_t *samples, size_t count,
+                            stapes_result *result);
+/* Tells of lost samples, so that later times stay true and the join is not heard as a click. */
+void stapes_detector_drop(stapes_detector *detector, uint64_t samples, stapes_result *result);
+/* Ends an open segment, and forgets all audio. The clock runs on. */
+void stapes_detector_flush(stapes_detector *detector, stapes_result *result);
+
+/* ---- Scorer: samples to probabilities ------------------------------------------------------- */
+
+typedef struct stapes_scorer stapes_scorer;
+
+size_t stapes_scorer_size(const stapes_model *model);
+stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
+                                 const stapes_model *model);
+void stapes_scorer_reset(stapes_scorer *scorer);
+/* Takes all the samples, writes a probability for each step that they complete, and returns how
+ * many: (pending + count) / step_samples. */
+size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                          uint16_t *probabilities);
+/* Samples taken since the last whole step. */
+uint32_t stapes_scorer_pending(const stapes_scorer *scorer);
+/* Tells of lost samples, and discards the pending ones: add those to the gap that a segmenter is
+ * told of. A gap of a second or more is a reset. */
+void stapes_scorer_drop(stapes_scorer *scorer, uint64_t samples);
+
+/* ---- Frontend: samples to features ---------------------------------------------------------- */
+
+typedef struct stapes_frontend stapes_frontend;
+
+/* One step gives int8 [frames][features], in units of 1/32. */
+size_t stapes_frontend_frames(const stapes_frontend_settings *settings);
+size_t stapes_frontend_features(const stapes_frontend_settings *settings);
+/* 0 for settings that this build cannot run. */
+size_t stapes_frontend_size(const stapes_frontend_settings *settings);
+stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, size_t size,
+                                   const stapes_frontend_settings *settings,
+                                   stapes_kernels kernels);
+void stapes_frontend_reset(stapes_frontend *frontend);
+/* Takes samples up to the end of the current step, and returns how many. `*features` is NULL unless
+ * the step is complete. It then points into the state, and is good until the next call. */
+size_t stapes_frontend_push(stapes_frontend *frontend, const int16_t *samples, size_t count,
+                            const int8_t **features);
+
+/* ---- Network: features to a logit ----------------------------------------------------------- */
+
+typedef struct stapes_network stapes_network;
+
+size_t stapes_network_size(const stapes_model *model);
+stapes_status stapes_network_init(stapes_network **network, void *memory, size_t size,
+                                  const stapes_model *model);
+void stapes_network_reset(stapes_network *network);
+/* Runs one step. The logit is in units of 1/16. */
+int8_t stapes_network_run(stapes_network *network, const int8_t *features);
+
+/* The logistic function. It rises strictly, from 22 through 32768 at 0 to 65513. A scorer gives
+ * this of the logit, but 0 where a window model's features are all 0, as in digital silence. */
+uint16_t stapes_probability(int8_t logit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
