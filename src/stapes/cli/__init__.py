@@ -1,0 +1,1 @@
+"""The ``stapes`` program: one thin module per command."""

@@ -1,0 +1,58 @@
+"""The entry point: finds the command, and turns users' errors into one line."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from stapes.errors import StapesError, describe
+
+COMMANDS = (
+    *("detect", "models", "trim", "split", "plot", "listen"),
+    *("train", "evaluate", "bench", "export"),
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"stapes {version('stapes')}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the speech in audio. Start with: stapes detect talk.mp3"""
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """The Typer application with the named commands."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_program)
+    for name in names:
+        if find_spec(f"stapes.cli.{name}"):
+            app.command(name)(import_module(f"stapes.cli.{name}").command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
+    try:
+        build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
+    except (StapesError, OSError) as error:
+        print(f"stapes: {describe(error)}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,65 @@
+"""The one resampler that files, arrays and streams share."""
+
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.errors import StapesError
+
+if TYPE_CHECKING:
+    import av
+
+LOWEST_RATE = 4_000
+HIGHEST_RATE = 768_000
+
+
+def checked_rate(sample_rate: object) -> int:
+    """A sample rate as an int, or an error that says what is wrong with it."""
+    if isinstance(sample_rate, Real):
+        rate = float(sample_rate)
+        if LOWEST_RATE <= rate <= HIGHEST_RATE and rate.is_integer():
+            return int(rate)
+    raise StapesError(
+        f"sample_rate must be a whole number of hertz from {LOWEST_RATE} to {HIGHEST_RATE}, "
+        f"not {sample_rate!r}"
+    )
+
+
+class Resampler:
+    """Changes the rate of float32 (samples, channels) blocks, with no shift in time.
+
+    The output does not depend on how the input is cut up. About 16 samples at the lower of the
+    two rates are held back until ``flush``.
+    """
+
+    def __init__(self, source_rate: int, target_rate: int, channels: int) -> None:
+        import av
+
+        self._source_rate = source_rate
+        self._channels = channels
+        self._layout = av.AudioLayout(f"{channels} channels")
+        self._frame = av.AudioFrame.from_ndarray
+        self._resample = av.AudioResampler("flt", self._layout, target_rate).resample
+
+    def push(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The output that ``block`` completes."""
+        if not len(block):
+            return block
+        packed = np.ascontiguousarray(block).reshape(1, -1)
+        frame = self._frame(packed, format="flt", layout=self._layout)
+        frame.sample_rate = self._source_rate
+        return self._joined(self._resample(frame))
+
+    def flush(self) -> NDArray[np.float32]:
+        """The output held back. The resampler is then spent."""
+        return self._joined(self._resample(None))
+
+    def _joined(self, frames: "list[av.AudioFrame]") -> NDArray[np.float32]:
+        parts = [
+            np.frombuffer(frame.planes[0], np.float32, frame.samples * self._channels)
+            for frame in frames
+        ]
+        joined = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
+        return joined.reshape(-1, self._channels)
