@@ -1,0 +1,1 @@
+"""Scoring any voice activity detector against labelled audio, and timing it."""
