@@ -1,0 +1,89 @@
+"""Everything in a scene that is not speech. Each function returns a track at unit level."""
+
+import numpy as np
+
+from stapes.corpus import synthetic
+from stapes.corpus.pools import Corpus, Pool
+from stapes.corpus.signals import (
+    SCENE_FRAMES,
+    SCENE_SAMPLES,
+    Audio,
+    Rng,
+    add_at,
+    faded,
+    gain,
+    levelled,
+    log_uniform,
+    stretched,
+)
+from stapes.corpus.talk import between_words
+
+
+def _excerpt(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
+    clip = pool.draw(rng)
+    stretch = int(rng.choice([10, 12, 14, 18, 20, 24])) if vary and rng.random() < 0.6 else 16
+    frames = SCENE_FRAMES * 16 // stretch + 1
+    first = int(rng.integers(max(1, clip.frames - frames)))
+    audio = stretched(clip.audio(first, frames), stretch)
+    return levelled(audio[::-1].copy() if vary and rng.random() < 0.08 else audio)
+
+
+def _looped(rng: Rng, piece: Audio) -> Audio:
+    """Forwards and backwards in turn, so that the joins make no click."""
+    if len(piece) >= SCENE_SAMPLES:
+        return piece[:SCENE_SAMPLES]
+    cycle = np.concatenate([piece, piece[::-1]])
+    return np.resize(np.roll(cycle, rng.integers(len(cycle))), SCENE_SAMPLES)
+
+
+def continuous(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
+    """One long clip, or short ones in quick succession."""
+    piece = _excerpt(rng, pool, vary)
+    if len(piece) > SCENE_SAMPLES // 3:
+        return _looped(rng, piece)
+    track = np.zeros(SCENE_SAMPLES, np.float32)
+    at, repeats = -int(rng.integers(len(piece))) // 2, rng.random() < 0.4
+    while at < SCENE_SAMPLES:
+        add_at(track, faded(piece, 32) * np.float32(gain(rng.normal(0, 3))), at)
+        at += 800 + int(len(piece) * rng.uniform(0.4, 1.3))
+        piece = piece if repeats else _excerpt(rng, pool, vary)
+    return levelled(track)
+
+
+def events(rng: Rng, corpus: Corpus) -> Audio:
+    """A few separate sounds, the first of them sometimes from sample 0."""
+    track = np.zeros(SCENE_SAMPLES, np.float32)
+    for number in range(int(log_uniform(rng, 1, 7))):
+        piece = between_words(rng, corpus.speech) if corpus.speech and rng.random() < 0.2 else None
+        if piece is None:
+            piece = _excerpt(rng, corpus.noise) if corpus.noise else synthetic.knocks(rng)
+        at = 0 if number == 0 and rng.random() < 0.2 else int(rng.integers(SCENE_SAMPLES - 8000))
+        add_at(track, levelled(faded(piece, 32), rng.normal(0, 5)), at)
+    return levelled(track)
+
+
+def room_tone(rng: Rng, corpus: Corpus) -> Audio:
+    """What a microphone hears when nothing happens."""
+    if corpus.speech and rng.random() < 0.5:
+        piece = between_words(rng, corpus.speech)
+        if piece is not None and len(piece) > 8000:
+            return levelled(_looped(rng, piece))
+    return levelled(synthetic.room_tone(rng))
+
+
+def interference(rng: Rng, corpus: Corpus) -> Audio:
+    """Noise, music or a synthetic sound, which may start or stop in the scene."""
+    kind = rng.choice(["noise", "events", "music", "synthetic"], p=[0.36, 0.22, 0.27, 0.15])
+    if kind == "events":
+        return events(rng, corpus)
+    if kind == "music" and corpus.music:
+        track = continuous(rng, corpus.music)
+    elif kind != "synthetic" and corpus.noise:
+        track = continuous(rng, corpus.noise)
+    else:
+        track = levelled(synthetic.SOUNDS[rng.integers(len(synthetic.SOUNDS))](rng))
+    if rng.random() < 0.15:
+        cut = int(rng.integers(8000, SCENE_SAMPLES - 8000))
+        track = track.copy()
+        track[slice(cut) if rng.random() < 0.7 else slice(cut, None)] *= gain(-rng.uniform(10, 50))
+    return track

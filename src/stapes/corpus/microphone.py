@@ -1,0 +1,74 @@
+"""What lies between the air and the samples: band limits, gain, clipping and coding."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import signal
+
+from stapes.corpus import synthetic
+from stapes.corpus.signals import (
+    FRAME,
+    SCENE_SAMPLES,
+    Audio,
+    Rng,
+    band_curve,
+    filtered,
+    frame_power,
+    gain,
+    levelled,
+    log_uniform,
+    random_curve,
+)
+
+
+def to_samples(audio: Audio) -> NDArray[np.int16]:
+    return np.clip(np.rint(audio * np.float32(32768)), -32768, 32767).astype(np.int16)
+
+
+def _per_sample(gains: Audio) -> Audio:
+    """Frame gains joined by straight lines."""
+    ramp = np.arange(FRAME, dtype=np.float32) / FRAME
+    slopes = np.diff(gains, append=gains[-1:])
+    return np.asarray((gains[:, None] + slopes[:, None] * ramp).ravel(), np.float32)
+
+
+def _dynamics(rng: Rng, audio: Audio) -> Audio:
+    """An automatic gain control, a broadcast compressor, or a noise suppressor's gate."""
+    power = frame_power(audio) + 1e-6
+    release = np.exp(-1 / log_uniform(rng, 4, 80))
+    envelope = np.maximum(signal.lfilter([1 - release], [1, -release], power), power / 2)
+    if rng.random() < 0.7:
+        gains = np.minimum(envelope ** -rng.uniform(0.15, 0.4), 10)
+    else:
+        gains = np.clip(envelope / log_uniform(rng, 0.003, 0.05), 0.02, 1)
+    return levelled(audio * _per_sample(gains.astype(np.float32)))
+
+
+def _mu_law(audio: Audio) -> Audio:
+    narrow = np.clip(audio[::2], -1, 1)
+    codes = np.rint(np.log1p(255 * np.abs(narrow)) * np.float32(127 / np.log(256)))
+    narrow = np.sign(narrow) * np.expm1(codes * np.float32(np.log(256) / 127)) / 255
+    return np.asarray(signal.resample_poly(narrow, 2, 1, window=("kaiser", 8.0)), np.float32)
+
+
+def record(rng: Rng, audio: Audio) -> NDArray[np.int16]:
+    """``audio`` as some microphone and line would deliver it."""
+    line = rng.choice(["wide", "limited", "telephone"], p=[0.68, 0.17, 0.15])
+    curve = random_curve(rng, rng.uniform(0, 4))
+    if line == "telephone":
+        curve *= band_curve(log_uniform(rng, 60, 350), rng.uniform(3300, 3900), 4)
+    elif line == "limited":
+        curve *= band_curve(log_uniform(rng, 40, 400), rng.uniform(3700, 7800))
+    audio = levelled(filtered(audio, curve))
+    if rng.random() < 0.15:
+        audio = _dynamics(rng, audio)
+    if rng.random() < 0.07:
+        audio += levelled(synthetic.rumble(rng), rng.uniform(-15, 12))
+    level = rng.choice(
+        [rng.uniform(-40, -14), rng.uniform(-68, -40), rng.uniform(-14, 10)], p=[0.7, 0.23, 0.07]
+    )
+    audio *= np.float32(gain(level))
+    if line == "telephone" and level > -45 and rng.random() < 0.6:
+        audio = _mu_law(audio)
+    if rng.random() < 0.05:
+        audio += np.float32(rng.uniform(-0.25, 0.25))
+    return to_samples(audio[:SCENE_SAMPLES])

@@ -1,0 +1,104 @@
+"""Seeded scenes: speech and everything around it, as a microphone would deliver them.
+
+>>> scene = mix_scene(corpus, SceneSettings(), np.random.default_rng(7))
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.corpus import background, microphone, rooms, synthetic
+from stapes.corpus.pools import Corpus
+from stapes.corpus.settings import SceneSettings
+from stapes.corpus.signals import (
+    CURVE_HZ,
+    FRAME,
+    SCENE_FRAMES,
+    Audio,
+    Rng,
+    filtered,
+    gain,
+    levelled,
+    random_curve,
+)
+from stapes.corpus.talk import Talk, conversation, reading
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Eight seconds of samples, and the clean speech's three label columns for each frame."""
+
+    samples: NDArray[np.int16]
+    scores: Audio
+
+
+def _placed(rng: Rng, corpus: Corpus, audio: Audio, room_share: float) -> Audio:
+    response = rooms.any_room(rng, corpus.rooms) if rng.random() < room_share else None
+    return levelled(filtered(audio, random_curve(rng, rng.uniform(0, 5)), response))
+
+
+def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Scene:
+    talk = conversation(rng, corpus.speech) if speaks else Talk.silent()
+    audio = _placed(rng, corpus, talk.audio, 0.5) if speaks else talk.audio
+    low, high = settings.snr_db
+    layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.04, 0.76, 0.2])
+    for layer in range(layers):
+        track = background.interference(rng, corpus)
+        if rng.random() < 0.5:
+            track = _placed(rng, corpus, track, 0.6)
+        # Speech far below the noise cannot be heard, so the lowest ratios are the rarest.
+        snr = (
+            low + (high - low) * rng.beta(2, 1.4) + 6 * layer
+            if speaks
+            else 10 * layer * rng.random()
+        )
+        audio = audio + track * np.float32(gain(-snr))
+    if rng.random() < 0.35:
+        audio = audio + background.events(rng, corpus) * np.float32(gain(-rng.uniform(12, 35)))
+    if rng.random() < 0.88:
+        audio = audio + background.room_tone(rng, corpus) * np.float32(gain(-rng.uniform(10, 50)))
+    samples = microphone.record(rng, audio)
+    if rng.random() < 0.08:  # unmuted part of the way in
+        muted = int(rng.integers(20, SCENE_FRAMES // 2))
+        samples[: muted * FRAME] = 0
+        talk.scores[:muted] = 0
+    return Scene(samples, talk.scores)
+
+
+def _paper(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
+    """kiloVAD's mixture: a quarter clean, a quarter wind at -5 dB, half noise in a room."""
+    talk = reading(rng, corpus.speech) if speaks else Talk.silent()
+    audio, kind = talk.audio, rng.uniform(0 if speaks else 0.25, 1)
+    if kind >= 0.5:
+        pool = corpus.music if corpus.music and rng.random() < 0.25 else corpus.noise
+        noise = background.continuous(rng, pool, False) if pool else synthetic.room_tone(rng)
+        audio = levelled(filtered(audio, np.ones_like(CURVE_HZ), rooms.simulated_room(rng)))
+        audio = audio + levelled(noise, -rng.uniform(-10, 10))
+    elif kind >= 0.25:
+        audio = audio + levelled(synthetic.wind(rng), 5)
+    return Scene(microphone.to_samples(levelled(audio, rng.uniform(-40, -18))), talk.scores)
+
+
+def _recording(rng: Rng, corpus: Corpus) -> Scene:
+    """Pieces of the user's own audio, changed only in gain."""
+    talk, frame = Talk.silent(), 0
+    while frame < SCENE_FRAMES:
+        piece = corpus.recordings.draw(rng)
+        first = int(rng.integers(piece.frames // 2 + 1)) if frame == 0 else 0
+        talk.add(piece.audio(first), piece.scores(first), frame)
+        frame += piece.frames - first
+    audio = talk.audio * np.float32(gain(rng.uniform(-10, 3)))
+    return Scene(microphone.to_samples(audio), talk.scores)
+
+
+def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
+    """One scene, decided wholly by ``rng``."""
+    speaks = rng.random() >= settings.no_speech_share
+    if corpus.recordings and (
+        rng.random() < settings.recordings_share or (speaks and not corpus.speech)
+    ):
+        return _recording(rng, corpus)
+    if settings.style == "paper":
+        return _paper(rng, corpus, speaks)
+    return _conversation(rng, corpus, settings, speaks)

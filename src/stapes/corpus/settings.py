@@ -1,0 +1,65 @@
+"""The ``[data]`` and ``[scenes]`` tables of a recipe."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Decibels = Annotated[float, Field(ge=-60, le=100)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(_Table):
+    """Folders of audio. ``recordings`` are used as they are, with their labels if they have any.
+
+    Speakers whose ``source/speaker`` matches a pattern in ``unknown_speakers`` are never held out.
+    """
+
+    speech: list[Path] = []
+    noise: list[Path] = []
+    music: list[Path] = []
+    rooms: list[Path] = []
+    recordings: list[Path] = []
+    unknown_speakers: list[str] = []
+    balance_languages: bool = False
+    validation_share: float = Field(0.1, gt=0, lt=1)
+
+
+class TargetSettings(_Table):
+    """Relative weights of the parts of the soft target."""
+
+    silero: Share = 0.2
+    firered: Share = 0.2
+    labels: Share = 0.4
+    closed_pauses: Share = 0.2
+    silero_on_mixture: Share = 0.0
+    firered_on_mixture: Share = 0.0
+
+    @model_validator(mode="after")
+    def _some_weight(self) -> Self:
+        if not any(self.model_dump().values()):
+            raise ValueError("at least one weight must be above 0")
+        return self
+
+
+class SceneSettings(_Table):
+    """How many eight-second scenes to mix, and how. The paper's style fixes its own shares."""
+
+    style: Literal["conversation", "paper"] = "conversation"
+    seed: int = Field(0, ge=0)
+    count: int = Field(8000, ge=1, le=10_000_000)
+    validation_count: int = Field(1000, ge=1, le=100_000)
+    no_speech_share: Share = 0.25
+    recordings_share: Share = 0.5
+    snr_db: tuple[Decibels, Decibels] = (-10, 20)
+    targets: TargetSettings = TargetSettings()
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.snr_db[0] > self.snr_db[1]:
+            raise ValueError("snr_db is [lowest, highest]")
+        return self

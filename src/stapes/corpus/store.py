@@ -1,0 +1,110 @@
+"""Clips decoded and labelled once, in shards on disk, and read back a piece at a time."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+
+from stapes.audio import read_mono
+from stapes.corpus.clips import Clip
+from stapes.corpus.labellers import label
+from stapes.corpus.signals import FRAME, Audio
+from stapes.corpus.workers import run_all
+from stapes.evaluation.labels import find_labels, read_labels
+
+Role = Literal["speech", "noise", "music", "rooms", "recordings"]
+
+_VERSION = 1
+_SHARD_CLIPS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class StoredClip:
+    """Where one clip lies in its shard. ``speechlike`` is near 1 if both labellers hear speech."""
+
+    clip: Clip
+    shard: Path
+    first_frame: int
+    frames: int
+    speech_frames: int
+    speechlike: float
+
+    def audio(self, first: int = 0, frames: int | None = None) -> Audio:
+        samples = self._read(".audio", "<i2", FRAME, first, frames)
+        return samples * np.float32(1 / 32768)
+
+    def scores(self, first: int = 0, frames: int | None = None) -> Audio:
+        """The columns of :func:`stapes.corpus.labellers.label`."""
+        return self._read(".scores", "<f2", 3, first, frames).reshape(-1, 3)
+
+    def _read(self, suffix: str, dtype: str, width: int, first: int, frames: int | None) -> Audio:
+        count = self.frames - first if frames is None else min(frames, self.frames - first)
+        offset = (self.first_frame + first) * width * 2
+        values = np.fromfile(f"{self.shard}{suffix}", dtype, count * width, offset=offset)
+        return values.astype(np.float32)
+
+
+def _own_labels(clip: Clip, role: Role) -> Path | None:
+    return find_labels(clip.path) if role == "recordings" else None
+
+
+def _scores(clip: Clip, role: Role, audio: Audio) -> Audio:
+    scores = np.zeros((len(audio) // FRAME, 3), np.float32)
+    if labels := _own_labels(clip, role):
+        centres = (np.arange(len(scores)) + 0.5) / 100
+        for start, end in read_labels(labels):
+            scores[slice(*np.searchsorted(centres, (start, end)))] = 1
+        return scores
+    return scores if role == "rooms" else label(audio)
+
+
+def _write_shard(role: Role, job: tuple[Path, Sequence[Clip]]) -> None:
+    """The index is written last, so a shard that has one is whole."""
+    shard, clips = job
+    rows = []
+    with (
+        shard.with_suffix(".audio").open("wb") as audio_file,
+        shard.with_suffix(".scores").open("wb") as scores_file,
+    ):
+        for clip in clips:
+            samples = read_mono(clip.path)
+            samples = np.pad(samples, (0, -len(samples) % FRAME if len(samples) else FRAME))
+            scores = _scores(clip, role, samples * np.float32(1 / 32768))
+            samples.astype("<i2").tofile(audio_file)
+            scores.astype("<f2").tofile(scores_file)
+            agreed = ndimage.uniform_filter1d(scores[:, :2].min(axis=1), 30, mode="constant")
+            rows.append((len(scores), scores[:, 2].sum(), agreed.max()))
+    np.save(shard.with_suffix(".part.npy"), np.array(rows, np.float64))
+    shard.with_suffix(".part.npy").replace(shard.with_suffix(".npy"))
+
+
+def _shards(clips: Sequence[Clip], role: Role, cache: Path) -> Iterator[tuple[Path, list[Clip]]]:
+    for first in range(0, len(clips), _SHARD_CLIPS):
+        group = list(clips[first : first + _SHARD_CLIPS])
+        digest = hashlib.sha256(f"{_VERSION} {role}".encode())
+        for clip in group:
+            for path in filter(None, (clip.path, _own_labels(clip, role))):
+                status = path.stat()
+                digest.update(repr((path.resolve(), status.st_size, status.st_mtime_ns)).encode())
+        yield cache / digest.hexdigest()[:24], group
+
+
+def store_clips(clips: Sequence[Clip], role: Role, cache: Path, jobs: int) -> list[StoredClip]:
+    """Only the clips that ``cache`` lacks are decoded and labelled."""
+    cache.mkdir(parents=True, exist_ok=True)
+    shards = list(_shards(clips, role, cache))
+    missing = [job for job in shards if not job[0].with_suffix(".npy").exists()]
+    run_all(partial(_write_shard, role), missing, jobs, f"Labelling {role}")
+    stored = []
+    for shard, group in shards:
+        first = 0
+        index = np.load(shard.with_suffix(".npy")).tolist()
+        for clip, (frames, speech, speechlike) in zip(group, index, strict=True):
+            stored.append(StoredClip(clip, shard, first, int(frames), int(speech), speechlike))
+            first += int(frames)
+    return stored

@@ -1,0 +1,104 @@
+"""The speech of a scene: turns, pauses, overlaps and single words, with their labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stapes.corpus.labellers import spans
+from stapes.corpus.pools import Pool
+from stapes.corpus.signals import (
+    FRAME,
+    SCENE_FRAMES,
+    SCENE_SAMPLES,
+    Audio,
+    Rng,
+    add_at,
+    faded,
+    gain,
+    levelled,
+    log_uniform,
+    stretched,
+)
+from stapes.corpus.store import StoredClip
+
+_STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
+_STRETCH_SHARES = (0.03, 0.07, 0.12, 0.13, 0.36, 0.12, 0.1, 0.05, 0.02)
+
+
+@dataclass(frozen=True)
+class Talk:
+    """A scene-long track at unit level, and the three label columns of each of its frames."""
+
+    audio: Audio
+    scores: Audio
+
+    @classmethod
+    def silent(cls) -> "Talk":
+        return cls(np.zeros(SCENE_SAMPLES, np.float32), np.zeros((SCENE_FRAMES, 3), np.float32))
+
+    def add(self, audio: Audio, scores: Audio, frame: int) -> None:
+        add_at(self.audio, audio, frame * FRAME)
+        first, last = max(frame, 0), min(frame + len(scores), SCENE_FRAMES)
+        if first < last:
+            rows = self.scores[first:last]
+            np.maximum(rows, scores[first - frame : last - frame], out=rows)
+
+
+def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio, Audio]:
+    """Whole phrases of a clip, with some of the clip's own breath and room around them."""
+    scores = clip.scores()
+    phrases = spans(scores[:, 2] > 0.5)
+    first = 0 if rng.random() < 0.5 else int(rng.integers(len(phrases)))
+    last = max(first, int(np.searchsorted(phrases[:, 1], phrases[first, 0] + longest)) - 1)
+    before = phrases[first - 1, 1] + 4 if first else 0
+    after = phrases[last + 1, 0] - 4 if last + 1 < len(phrases) else len(scores)
+    start = int(max(before, phrases[first, 0] - rng.integers(5, 120)))
+    end = int(min(after, phrases[last, 1] + rng.integers(10, 120), start + 2 * SCENE_FRAMES))
+    audio = stretched(clip.audio(start, end - start), stretch)
+    rows = start + (np.arange(len(audio) // FRAME) + 0.5) * 16 / stretch
+    return levelled(faded(audio, 3 * FRAME)), scores[np.minimum(rows.astype(int), end - 1)]
+
+
+def conversation(rng: Rng, speech: Pool) -> Talk:
+    """One or more talkers. The pace runs from a monologue to a word now and then."""
+    talk = Talk.silent()
+    pause = log_uniform(rng, 20, 250)
+    spread_db = rng.uniform(0, 7)
+    # Some streams open in the middle of speech, some on its first sample, most before it.
+    frame = int(rng.choice([-rng.integers(150), 0, rng.integers(400)], p=[0.2, 0.1, 0.7]))
+    while frame < SCENE_FRAMES - 10:
+        stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
+        level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))
+        audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, 1200)), stretch)
+        spoken = np.flatnonzero(scores[:, 2])
+        if len(spoken):
+            talk.add(audio * np.float32(level), scores, frame - int(spoken[0]))
+            frame += int(spoken[-1] - spoken[0])
+        overlaps = rng.random() < 0.08
+        frame += -int(rng.integers(20)) if overlaps else 8 + int(rng.gamma(2, pause / 2))
+    return talk
+
+
+def reading(rng: Rng, speech: Pool) -> Talk:
+    """Clips end to end, as they were recorded."""
+    talk = Talk.silent()
+    frame = 0
+    while frame < SCENE_FRAMES:
+        clip = speech.draw(rng)
+        first = int(rng.integers(max(1, clip.frames - SCENE_FRAMES)))
+        audio = levelled(faded(clip.audio(first, SCENE_FRAMES)))
+        talk.add(audio, clip.scores(first, SCENE_FRAMES), frame)
+        frame += len(audio) // FRAME + int(rng.integers(150))
+    return talk
+
+
+def between_words(rng: Rng, speech: Pool) -> Audio | None:
+    """A stretch of a speech clip with no speech: real room tone, breath and handling noise."""
+    clip = speech.draw(rng)
+    quiet = spans(clip.scores().max(axis=1) < 0.25)
+    if not len(quiet):
+        return None
+    first, last = quiet[np.argmax(quiet[:, 1] - quiet[:, 0])]
+    if last - first < 40:
+        return None
+    return clip.audio(int(first) + 8, min(int(last - first) - 16, SCENE_FRAMES))
