@@ -4,14 +4,16 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 from stapes.errors import StapesError
 
-SEPARATORS = "\t;|, "
+SEPARATORS = "\t;|,"
 PREVIEW_LINES = 60
 FILE_COLUMNS = ("file", "path", "filename", "filepath", "fileid", "recording", "audio", "uri")
 TIME_COLUMNS = {
@@ -20,6 +22,8 @@ TIME_COLUMNS = {
     "duration": ("duration", "dur", "length"),
 }
 
+_QUOTED_SEPARATORS = ";|,"
+_GROUPED = re.compile(r"(\d{1,3}(?:([,. '])\d{3})+)(?!\2)([.,]\d+)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)")
 _UNIT = re.compile(r"(?:time)?(?:in)?(s|secs?|seconds?|ms|msec|milliseconds?)?")
@@ -63,12 +67,15 @@ def open_text(path: Path) -> TextIO:
 
 def plain(name: str) -> str:
     """A name without case, spaces or punctuation: ``Start (s)`` becomes ``starts``."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold())
 
 
 def parse_seconds(cell: str) -> float | None:
-    """Read ``1.5``, ``1,5``, ``1.5 s`` or ``0:01.5``, and return None for anything else."""
-    text = cell.replace(",", ".").removesuffix("s").rstrip()
+    """Read ``1.5``, ``1,5``, ``1,200.5``, ``1.5 s`` or ``0:01.5``, and else return None."""
+    text = normalize("NFKC", cell).removesuffix("s").rstrip()
+    if grouped := _GROUPED.fullmatch(text):
+        text = grouped[1].replace(grouped[2], "") + grouped[3]
+    text = text.replace(",", ".")
     if _NUMBER.fullmatch(text):
         return float(text)
     if clock := _CLOCK.fullmatch(text):
@@ -94,10 +101,17 @@ def read_rows(path: Path, understood: Callable[[list[str]], bool]) -> Iterator[R
         preview = list(islice(file, PREVIEW_LINES))
 
         def merit(separator: str) -> int:
-            return sum(understood(cells) for _, cells in _split(preview, separator))
+            count = 0
+            with suppress(csv.Error):
+                for _, cells in _split(preview, separator):
+                    count += understood(cells)
+            return count
 
+        # Spaces come last: they also occur inside cells.
+        best = max(SEPARATORS, key=merit)
+        separator = best if merit(best) else " "
         try:
-            for line, cells in _split(chain(preview, file), max(SEPARATORS, key=merit)):
+            for line, cells in _split(chain(preview, file), separator):
                 yield Row(path, line, cells)
         except csv.Error as error:
             raise StapesError(f"{path} is not a table of text: {error}") from error
@@ -130,13 +144,27 @@ def rows_below(header: Row, rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    # Each line is parsed alone, so that a stray quotation mark cannot swallow the rows after it.
-    for number, line in enumerate(lines, start=1):
-        text = " ".join(line.split()) if separator == " " else line.rstrip("\n")
-        if '"' in text:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-        else:
+    numbered = enumerate(lines, start=1)
+    for number, line in numbered:
+        text = " ".join(line.split()) if separator == " " else line
+        if '"' not in text:
             cells = text.split(separator)
+        else:
+            # Audacity's tab-separated text has no quoting, so a stray mark ends with its line.
+            if separator in _QUOTED_SEPARATORS:
+                text = _close_quotes(text, separator, (more for _, more in numbered))
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
         cells = [cell.strip() for cell in cells]
         if any(cells):
             yield number, cells
+
+
+def _close_quotes(text: str, separator: str, lines: Iterator[str]) -> str:
+    """Join the lines of a quoted cell that holds line breaks."""
+    if text.count('"') % 2 == 0 or not re.search(f'(^|[{separator}]) *"', text):
+        return text
+    for line in islice(lines, PREVIEW_LINES):
+        text += line
+        if text.count('"') % 2 == 0:
+            return text
+    raise csv.Error(f"a quotation mark is never closed in {text[:40]!r}")

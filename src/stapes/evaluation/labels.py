@@ -1,7 +1,8 @@
 """Reading where the speech is from RTTM, Praat TextGrid, CSV and Audacity label files.
 
 Every reader either understands the whole file or raises an error that names the line. A file is
-taken to hold no speech only if it is empty, or is well formed and marks none.
+taken to hold no speech only if it is well formed and marks none. RTTM and Audacity say so with an
+empty file.
 """
 
 import re
@@ -30,9 +31,12 @@ LABEL_SUFFIXES = (".rttm", ".TextGrid", ".csv", ".tsv", ".txt")
 """In order of preference, where a recording has several."""
 
 _NOT_SPEECH = re.compile(
-    r"(no|non|not)(speech|voice)|ns|sil|sp|silence|silent|pause|noise|music|background|false"
+    r"(no|non|not)(speech|voice)|ns|sil|sp|silence|silent|pause|noise|music|background(noise)?"
 )
 _CLASS_NAMES_AT_MOST = 12
+# Audacity writes a label's frequency range after a backslash. #REF! and the like are no comments.
+_COMMENT = re.compile(r";;|\\|#(?![A-Z/0]+[!?]$|N/A$|#+$)")
+_TIME_HEADING = re.compile(r"(start|begin|onset)\w* (.* )?(end|stop|offset|dur)")
 _RTTM_TYPES = re.compile(
     r"SPEAKER|SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP"
     r"|SU|CB|A/P",
@@ -139,16 +143,19 @@ def _read_table(path: Path) -> list[_Mark]:
             return _speech_marks(path, _own_marks(path, marks))
         if _is_time(row.cells[0]) or (row.cells[2:] and _is_time(row.cells[1])):
             return _read_headless(path, list(chain([row], rows)))
-        if any(find_columns([cell], TIME_COLUMNS) for cell in row.cells[:2]) and row.cells[1:]:
+        if _TIME_HEADING.search(" ".join(map(plain, row.cells))):
             raise row.error("the header needs a start and an end or duration, in seconds or ms")
         titles += 1
-    if titles:
+    if titles or path.suffix.lower() != ".txt":
         raise StapesError(f"{path} holds no labels: expected rows of a start and an end in seconds")
     return []
 
 
 def _read_headless(path: Path, rows: list[Row]) -> list[_Mark]:
     columns = {"start": Column(0), "end": Column(1), "label": Column(2)}
+    for row in rows:
+        if plain(" ".join(row.cells[2:])) in ("nospeech", "nonspeech", "notspeech"):
+            row.cells[2] = "non-speech"
     marks = [_table_mark(row, columns) for row in rows]
     if {mark.label for mark in marks} == {"0", "1"}:
         raise StapesError(
@@ -192,8 +199,8 @@ def _speech_marks(path: Path, marks: list[_Mark], zero_is_silence: bool = True) 
     silent = {name for name in names if _NOT_SPEECH.fullmatch(name)}
     if zero_is_silence and names <= {"0", "1", "00", "10"}:
         silent = {"0", "00"}
-    elif names <= {"yes", "no"} and len(names) == 2:
-        silent = {"no"}
+    elif names in ({"yes", "no"}, {"true", "false"}, {"false"}):
+        silent = {"no", "false"}
     others = {name for name in names - silent if name and "speech" not in name}
     if "speech" in names and others and len(names) <= _CLASS_NAMES_AT_MOST:
         label = next(mark.label for mark in marks if plain(mark.label) in others)
@@ -205,9 +212,8 @@ def _speech_marks(path: Path, marks: list[_Mark], zero_is_silence: bool = True) 
 
 
 def _uncommented(rows: Iterable[Row]) -> Iterator[Row]:
-    # Audacity writes a label's frequency range on a line of its own, after a backslash.
     for row in rows:
-        if _is_header(row.cells) or not row.cells[0].startswith(("#", ";;", "\\")):
+        if not _COMMENT.match(row.cells[0]) or _is_header(row.cells):
             yield row
 
 
