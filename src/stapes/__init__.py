@@ -1,1 +1,29 @@
-"""Voice activity detection on one integer C engine."""
+"""Voice activity detection on one integer C engine.
+
+>>> import stapes
+>>> for segment in stapes.detect("talk.mp3"):
+...     print(segment.start, segment.end)
+"""
+
+from stapes.cutting import Utterance, utterances
+from stapes.detection import Probabilities, detect, probabilities
+from stapes.errors import StapesError
+from stapes.model import Model, load_model, shipped_models
+from stapes.segments import Event, Segment, SegmenterSettings
+from stapes.stream import Stream
+
+__all__ = [
+    "Event",
+    "Model",
+    "Probabilities",
+    "Segment",
+    "SegmenterSettings",
+    "StapesError",
+    "Stream",
+    "Utterance",
+    "detect",
+    "load_model",
+    "probabilities",
+    "shipped_models",
+    "utterances",
+]

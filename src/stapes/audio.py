@@ -1,7 +1,9 @@
 """Reading audio files. PyAV is imported on first use, so arrays never pay for it."""
 
 import os
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from stapes.errors import StapesError
 from stapes.layers import SAMPLE_RATE
 from stapes.resampling import Resampler, checked_rate
+from stapes.samples import FLOAT_LIMIT, check_floats, checked_channels
 
 if TYPE_CHECKING:
     import av
@@ -30,18 +33,20 @@ AUDIO_SUFFIXES = frozenset(
 BLOCK_SAMPLES = 1 << 16
 
 AudioSource = str | os.PathLike[str] | BinaryIO
+_FILE_FLOAT_LIMIT = 256.0
+"""Float recorders may go far past full scale, but not as far as int16 values stored as floats."""
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
-def find_audio(folder: Path) -> list[Path]:
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def find_audio(folder: Path, on_error: Callable[[OSError], object] = _raise) -> list[Path]:
     """The audio and video files below ``folder``, sorted. Hidden files and folders are left out."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
     found: list[Path] = []
     visited = {folder.resolve()}
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [
             name
@@ -53,6 +58,17 @@ def find_audio(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def _open_container(file: BinaryIO) -> "av.container.InputContainer":
+    import av
+
+    # FFmpeg gets an open file and no protocols, so no name or playlist can make it fetch anything.
+    options = {"protocol_whitelist": "none"}
+    try:
+        return av.open(file, "r", container_options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
+
+
 class AudioReader:
     """The first audio track of a local file or a binary file object, read once, in flat memory.
 
@@ -62,39 +78,31 @@ class AudioReader:
     """
 
     def __init__(self, source: AudioSource) -> None:
-        import av
-
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
                 self.name = os.fspath(source)
                 source = stack.enter_context(Path(source).open("rb"))
             else:
                 self.name = str(getattr(source, "name", "the audio"))
+            if not source.seekable() or source.tell():
+                # Some containers keep their index at the end, so a pipe goes to disk first.
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(source, copy)
+                copy.seek(0)
+                source = copy
+            self._file = source
             try:
-                # FFmpeg gets an open file and no protocols, so neither a name nor a playlist
-                # can make it fetch anything.
-                self._container = av.open(
-                    source,
-                    "r",
-                    container_options={"protocol_whitelist": "none"},
-                    metadata_errors="replace",
-                )
-            except (av.FFmpegError, OSError) as error:
-                raise StapesError(
-                    f"{self.name}: not a readable audio or video file ({error.strerror})"
-                ) from error
-            stack.enter_context(self._container)
-            tracks = self._container.streams.audio
-            if not tracks or tracks[0].codec_context is None or not tracks[0].channels:
-                raise StapesError(f"{self.name}: has no audio track that can be decoded")
-            self.track = tracks[0]
-            try:
+                self._container = stack.enter_context(_open_container(source))
+                tracks = self._container.streams.audio
+                if not tracks or tracks[0].codec_context is None or not tracks[0].channels:
+                    raise StapesError("has no audio track that can be decoded")
+                self.track = tracks[0]
                 self.sample_rate = checked_rate(self.track.sample_rate)
+                self.channels = checked_channels(self.track.channels)
             except StapesError as error:
                 raise StapesError(f"{self.name}: {error}") from None
-            self.channels: int = self.track.channels
             self.layout = self.track.layout
-            self.seconds_read = 0.0
+            self._seconds_read = 0.0
             self._close = stack.pop_all().close
 
     def __enter__(self) -> Self:
@@ -108,45 +116,56 @@ class AudioReader:
         """The container's length, which may be an estimate: good for a progress bar only."""
         return self._container.duration / 1e6 if self._container.duration else None
 
-    def blocks(
-        self, sample_format: str = "flt", block_samples: int = BLOCK_SAMPLES
-    ) -> Iterator[NDArray[Any]]:
-        """(samples, channels) blocks at the source's rate, in one of FFmpeg's packed formats."""
+    def blocks(self) -> Iterator[NDArray[np.float32]]:
+        """Finite float32 (samples, channels) blocks at the source's rate."""
+        for block in self.exact_blocks("flt"):
+            try:
+                peak = check_floats(block, _FILE_FLOAT_LIMIT)
+            except StapesError as error:
+                raise StapesError(f"{self.name}: {error}") from None
+            yield block if peak <= FLOAT_LIMIT else block.clip(-FLOAT_LIMIT, FLOAT_LIMIT)
+
+    def exact_blocks(self, sample_format: str) -> Iterator[NDArray[Any]]:
+        """Blocks in one of FFmpeg's packed sample formats, such as "s16", as they are stored."""
         import av
 
-        def arrays(frames: "list[av.AudioFrame]") -> Iterator[NDArray[Any]]:
+        from stapes.decoding import DamageError, Timeline, whole_track
+
+        sample_type = _SAMPLE_TYPES[sample_format]
+
+        def arrays(frames: list[av.AudioFrame]) -> Iterator[NDArray[Any]]:
             for frame in frames:
-                count = frame.samples * self.channels
-                values = np.frombuffer(frame.planes[0], _SAMPLE_TYPES[sample_format], count)
+                values = np.frombuffer(frame.planes[0], sample_type, frame.samples * self.channels)
                 yield values.reshape(-1, self.channels)
 
-        converter, setup = None, None
-        for frame in self._frames():
-            # Joined files and broadcasts change their rate or channels part of the way through.
-            current = (frame.format.name, frame.layout.name, frame.sample_rate)
-            if converter is None or current != setup:
-                if converter is not None:
-                    yield from arrays(converter.resample(None))
-                setup = current
-                converter = av.AudioResampler(
-                    sample_format, self.layout, self.sample_rate, block_samples
-                )
-            yield from arrays(converter.resample(frame))
-        if converter is not None:
-            yield from arrays(converter.resample(None))
+        def silence(seconds: float) -> Iterator[NDArray[Any]]:
+            for left in range(round(seconds * self.sample_rate), 0, -BLOCK_SAMPLES):
+                shape = (min(left, BLOCK_SAMPLES), self.channels)
+                yield np.full(shape, 128 if sample_format == "u8" else 0, sample_type)
 
-    def _frames(self) -> "Iterator[av.AudioFrame]":
-        import av
-
+        timeline = Timeline(self._container)
+        converter, setup = av.AudioResampler(), None
         try:
-            for frame in self._container.decode(self.track):
-                self.seconds_read += frame.samples / frame.sample_rate
+            for frame in whole_track(self._container, self.track, self._file):
+                gap = timeline.gap_before(frame, self._seconds_read)
+                # Joined files and broadcasts change their rate or channels part of the way through.
+                current = (frame.format.name, frame.layout, frame.sample_rate)
+                if gap or current != setup:
+                    yield from arrays(converter.resample(None))
+                    yield from silence(gap)
+                    setup = current
+                    converter = av.AudioResampler(
+                        sample_format, self.layout, self.sample_rate, BLOCK_SAMPLES
+                    )
+                self._seconds_read += gap + frame.samples / frame.sample_rate
                 frame.pts = None
-                yield frame
-        except av.FFmpegError as error:
+                if converted := converter.resample(frame):
+                    yield from arrays(converted)
+            yield from arrays(converter.resample(None))
+        except (DamageError, av.FFmpegError) as error:
             raise StapesError(
-                f"{self.name}: damaged or cut short at {self.seconds_read:.2f} s ({error.strerror})"
-            ) from error
+                f"{self.name}: damaged or cut short at {self._seconds_read:.2f} s ({error})"
+            ) from None
 
 
 def read_blocks(
@@ -162,14 +181,9 @@ def read_blocks(
         yield resampler.flush()
 
 
-def read_mono_float(source: AudioSource, sample_rate: int = SAMPLE_RATE) -> NDArray[np.float32]:
-    """A whole file as one channel. Silent channels are left out, and inverted ones turned over."""
-    blocks = list(read_blocks(source, sample_rate))
-    if not blocks:
-        return np.empty(0, np.float32)
-    samples = np.concatenate(blocks)
-    if not np.isfinite(samples).all():
-        raise StapesError(f"{source}: the audio holds NaN or infinity")
+def mix_to_mono(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The mean of (samples, channels), with silent channels left out and inverted ones turned."""
+    check_floats(samples, _FILE_FLOAT_LIMIT)
     if samples.shape[1] == 1:
         return samples[:, 0]
     products = samples.T @ samples
@@ -179,6 +193,12 @@ def read_mono_float(source: AudioSource, sample_rate: int = SAMPLE_RATE) -> NDAr
     weights = np.where(inverted, -1, 1) * (energies >= 1e-6 * energies[loudest])
     mixed: NDArray[np.float32] = samples @ (weights / np.abs(weights).sum()).astype(np.float32)
     return mixed
+
+
+def read_mono_float(source: AudioSource, sample_rate: int = SAMPLE_RATE) -> NDArray[np.float32]:
+    """A whole file as one channel of floats."""
+    blocks = list(read_blocks(source, sample_rate))
+    return mix_to_mono(np.concatenate(blocks)) if blocks else np.empty(0, np.float32)
 
 
 def read_mono(source: AudioSource) -> NDArray[np.int16]:

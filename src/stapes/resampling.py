@@ -1,5 +1,6 @@
 """The one resampler that files, arrays and streams share."""
 
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ HIGHEST_RATE = 768_000
 
 def checked_rate(sample_rate: object) -> int:
     """A sample rate as an int, or an error that says what is wrong with it."""
+    if sample_rate is None:
+        raise StapesError("samples do not state their rate: pass it, as in sample_rate=16_000")
     if isinstance(sample_rate, Real):
         rate = float(sample_rate)
         if LOWEST_RATE <= rate <= HIGHEST_RATE and rate.is_integer():
@@ -37,24 +40,31 @@ class Resampler:
     def __init__(self, source_rate: int, target_rate: int, channels: int) -> None:
         import av
 
-        self._source_rate = source_rate
+        self._source_rate, self._target_rate = source_rate, target_rate
         self._channels = channels
         self._layout = av.AudioLayout(f"{channels} channels")
-        self._frame = av.AudioFrame.from_ndarray
-        self._resample = av.AudioResampler("flt", self._layout, target_rate).resample
+        self._new_frame = av.AudioFrame
+        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate)
+        self._filter = self._new_filter()
+        self._taken = self._given = 0
 
     def push(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """The output that ``block`` completes."""
         if not len(block):
             return block
-        packed = np.ascontiguousarray(block).reshape(1, -1)
-        frame = self._frame(packed, format="flt", layout=self._layout)
+        frame = self._new_frame("flt", self._layout, len(block))
         frame.sample_rate = self._source_rate
-        return self._joined(self._resample(frame))
+        np.frombuffer(frame.planes[0], np.float32, block.size).reshape(block.shape)[:] = block
+        self._taken += len(block)
+        return self._joined(self._filter.resample(frame))
 
     def flush(self) -> NDArray[np.float32]:
-        """The output held back. The resampler is then spent."""
-        return self._joined(self._resample(None))
+        """The output held back, up to the end of the input. More may be pushed afterwards."""
+        owed = self._taken * self._target_rate // self._source_rate - self._given
+        rest = self._joined(self._filter.resample(None))
+        self._given += owed - len(rest)
+        self._filter = self._new_filter()
+        return np.pad(rest[:owed], ((0, max(owed - len(rest), 0)), (0, 0)))
 
     def _joined(self, frames: "list[av.AudioFrame]") -> NDArray[np.float32]:
         parts = [
@@ -62,4 +72,5 @@ class Resampler:
             for frame in frames
         ]
         joined = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
+        self._given += len(joined) // self._channels
         return joined.reshape(-1, self._channels)

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from stapes.errors import StapesError, describe
+from stapes.cli.console import complain
+from stapes.errors import StapesError
 
 COMMANDS = (
     *("detect", "models", "trim", "split", "plot", "listen"),
@@ -37,8 +38,8 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_program)
     for name in names:
@@ -54,5 +55,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
     except (StapesError, OSError) as error:
-        print(f"stapes: {describe(error)}", file=sys.stderr)
+        complain(error)
         sys.exit(1)

@@ -1,0 +1,59 @@
+"""``stapes models``"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from stapes.layers import SAMPLE_RATE
+from stapes.model import default_model_name, load_model, shipped_models
+
+_HEADINGS = {
+    "family": "family",
+    "parameters": "parameters",
+    "bytes": "file bytes",
+    "state_bytes": "RAM bytes",
+    "step_ms": "step ms",
+    "macs_per_step": "MACs/step",
+    "macs_per_second": "MACs/s",
+}
+
+
+def _facts(choice: str) -> dict[str, object]:
+    model = load_model(choice)
+    return {
+        "name": model.name,
+        "family": model.family,
+        "default": choice == default_model_name(),
+        "parameters": model.parameters,
+        "bytes": len(model.data),
+        "state_bytes": model.state_bytes,
+        "step_ms": model.step_samples * 1000 / SAMPLE_RATE,
+        "macs_per_step": model.macs_per_step,
+        "macs_per_second": round(model.macs_per_step * SAMPLE_RATE / model.step_samples),
+    }
+
+
+def _cell(value: object) -> str:
+    return (
+        f"{value:,g}" if isinstance(value, float) else format(value, "," * isinstance(value, int))
+    )
+
+
+def command(
+    models: Annotated[
+        list[str] | None, typer.Argument(help="Names or model files.", show_default="all shipped")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+) -> None:
+    """List the models with their parameters, bytes and multiply-adds."""
+    records = [_facts(choice) for choice in models or shipped_models()]
+    if as_json:
+        print(json.dumps(records, indent=2))
+        return
+    rows = [["name", *_HEADINGS.values()]]
+    rows += ([_cell(record[key]) for key in ("name", *_HEADINGS)] for record in records)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print(f"\nThe default is {default_model_name()}. MACs are the network's multiply-adds.")

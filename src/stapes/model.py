@@ -1,0 +1,93 @@
+"""Loading model files."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from stapes import _engine
+from stapes.errors import StapesError
+from stapes.layers import Family
+
+MODEL_FOLDER = Path(__file__).parent / "models"
+MODEL_SUFFIX = ".stapes"
+FAMILIES: tuple[Family, ...] = get_args(Family)
+"""In the order of the engine's ``stapes_family``."""
+
+_MOST_ACCURATE_FIRST = ("base", "tiny", "nano")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A checked model file. It is immutable, so any number of streams and threads may share it.
+
+    >>> Model("mine", Path("mine.stapes").read_bytes()).parameters
+    """
+
+    name: str
+    data: bytes = field(repr=False)
+    family: Family = field(init=False)
+    step_samples: int = field(init=False)
+    parameters: int = field(init=False)
+    macs_per_step: int = field(init=False)
+    state_bytes: int = field(init=False)
+    """The RAM that one detector needs in C."""
+    handle: Any = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        handle, (family, *sizes) = _engine.load(self.data)
+        names = ("step_samples", "parameters", "macs_per_step", "state_bytes")
+        vars(self).update(zip(names, sizes, strict=True), family=FAMILIES[family], handle=handle)
+
+    def __reduce__(self) -> tuple[type, tuple[str, bytes]]:
+        return Model, (self.name, self.data)
+
+
+ModelChoice = str | os.PathLike[str] | Model | None
+
+
+def shipped_models() -> list[str]:
+    """The names of the models in the package."""
+    return sorted(path.stem for path in MODEL_FOLDER.glob(f"*{MODEL_SUFFIX}"))
+
+
+@cache
+def default_model_name() -> str:
+    """The most accurate shipped streaming model."""
+    return min(_MOST_ACCURATE_FIRST, key=lambda name: name not in shipped_models())
+
+
+def model_path(model: str | os.PathLike[str]) -> Path:
+    """The file for a shipped model's name, or for a path. A name wins; ``./tiny`` is a path."""
+    if isinstance(model, str) and model.lower() in shipped_models():
+        return MODEL_FOLDER / f"{model.lower()}{MODEL_SUFFIX}"
+    path = Path(model).expanduser()
+    if not path.is_file():
+        raise StapesError(
+            f"'{model}' is neither a model file nor a shipped model ({', '.join(shipped_models())})"
+        )
+    return path
+
+
+_shipped: dict[str, Model] = {}
+
+
+def load_model(model: ModelChoice = None) -> Model:
+    """Load by name or path. None gives the default, and a loaded model is passed through."""
+    if isinstance(model, Model):
+        return model
+    if model is None:
+        model = default_model_name()
+    if isinstance(model, str) and model in _shipped:
+        return _shipped[model]
+    path = model_path(model)
+    with path.open("rb") as file:
+        data = file.read(_engine.MAX_MODEL_BYTES + 1)
+    try:
+        loaded = Model(path.stem, data)
+    except StapesError as error:
+        raise StapesError(f"{path}: {error}") from None
+    if path.parent == MODEL_FOLDER:
+        _shipped[loaded.name] = loaded
+    return loaded
