@@ -15,9 +15,10 @@
  * also works alone.
  *
  * The caller owns all memory. A model's bytes are only read, may serve any number of states on any
- * number of threads, and must outlive them. A state belongs to one thread at a time, must not be
- * moved, and needs no clean-up. Each *_size() is the same on every target, and each *_init() wants
- * that many bytes aligned to STAPES_STATE_ALIGNMENT. Times are samples at 16 kHz.
+ * number of threads, and must outlive them. Each *_size() is the same on every target, and each
+ * *_init() wants that many bytes aligned to STAPES_STATE_ALIGNMENT. A state starts at that memory,
+ * belongs to one thread at a time, may be forked with memcpy, and needs no clean-up. Times are
+ * samples at 16 kHz.
  */
 #ifndef STAPES_H
 #define STAPES_H
@@ -34,7 +35,7 @@ extern "C" {
 #define STAPES_MODEL_ALIGNMENT 4
 #define STAPES_STATE_ALIGNMENT 8
 #define STAPES_MAX_MODEL_BYTES (4ul << 20)
-#define STAPES_MAX_EVENTS 2 /* from one call */
+#define STAPES_MAX_EVENTS 3 /* from one call */
 
 /* A probability is a uint16_t in units of 1 / STAPES_PROBABILITY_ONE, so 32768 is one half. */
 #define STAPES_PROBABILITY_ONE 65536l
@@ -56,7 +57,7 @@ typedef enum {
 /* A short English phrase, such as "the model file is cut short". */
 const char *stapes_status_text(stapes_status status);
 
-/* All kernels give the same bits. */
+/* All kernels give the same bits. A build for Arm's DSP extension has no others, to save flash. */
 typedef enum {
     STAPES_KERNELS_PORTABLE = 0,
     STAPES_KERNELS_AVX2,
@@ -89,7 +90,7 @@ typedef struct {
 } stapes_model;
 
 /* Checks a model file in place and copies nothing. `bytes` is aligned to STAPES_MODEL_ALIGNMENT.
- * No file that passes can make the engine overflow, or reach outside the file and the state. */
+ * No file that passes can cause undefined behaviour, or a reach outside the file and the state. */
 stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t size);
 
 /* ---- Segmenter: probabilities to events ----------------------------------------------------- */
@@ -100,8 +101,8 @@ typedef struct {
     uint32_t min_speech_samples;  /* shorter bursts start no segment */
     uint32_t min_silence_samples; /* shorter pauses end no segment */
     uint32_t pad_samples;         /* added at both ends, where there is room */
-    uint32_t max_segment_samples; /* padding included; 0 for no limit, else at least 4 steps and
-                                     twice (min_speech_samples + pad_samples + one step) */
+    uint32_t max_segment_samples; /* padding included; 0 for no limit, else at least
+                                     min_speech_samples + pad_samples + two steps */
 } stapes_settings;
 
 stapes_settings stapes_default_settings(void);
@@ -117,13 +118,14 @@ typedef struct {
 
 /* The fields are private. They are here so that a segmenter can be a plain variable. */
 typedef struct {
-    uint64_t now, floor, start, pause, cut;
+    uint64_t now, floor, mark, cut;
     stapes_settings settings;
     uint32_t step_samples, cut_probability;
     uint8_t phase;
 } stapes_segmenter;
 
-/* Each probability will stand for the next `step_samples` (1..2^24). NULL settings: the defaults. */
+/* Each probability will stand for the next `step_samples` (1..2^24). NULL settings: the defaults.
+ */
 stapes_status stapes_segmenter_init(stapes_segmenter *segmenter, uint32_t step_samples,
                                     const stapes_settings *settings);
 /* Takes effect at the next step. Refused settings change nothing. */
@@ -162,7 +164,8 @@ stapes_status stapes_detector_init(stapes_detector **detector, void *memory, siz
 stapes_status stapes_detector_configure(stapes_detector *detector, const stapes_settings *settings);
 /* Forgets all audio, keeps the settings, and sets the clock. */
 void stapes_detector_reset(stapes_detector *detector, uint64_t first_sample);
-/* Takes samples up to the end of the current step, and returns how many. Call again for the rest. */
+/* Takes samples up to the end of the current step, and returns how many. Call again for the rest.
+ */
 size_t stapes_detector_push(stapes_detector *detector, const int16_t *samples, size_t count,
                             stapes_result *result);
 /* Tells of lost samples, so that later times stay true and the join is not heard as a click. */
@@ -178,6 +181,8 @@ size_t stapes_scorer_size(const stapes_model *model);
 stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
                                  const stapes_model *model);
 void stapes_scorer_reset(stapes_scorer *scorer);
+/* Makes `to` go on as `from` would. Both were initialised with the same model. */
+void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from);
 /* Takes all the samples, writes a probability for each step that they complete, and returns how
  * many: (pending + count) / step_samples. */
 size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,

@@ -1,0 +1,67 @@
+/* All that the engine asks of the compiler and the processor. It also relies on two things that
+ * C99 leaves to them: >> keeps the sign, and conversion to a narrower signed type wraps. */
+#ifndef STAPES_PLATFORM_H
+#define STAPES_PLATFORM_H
+
+#include "stapes.h"
+#include "stapes_config.h"
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Stapes reads model files in place, so it needs a little-endian processor"
+#endif
+
+#define STAPES_AVX2 0
+#define STAPES_NEON 0
+#define STAPES_DSP 0
+
+#ifdef __GNUC__
+#define STAPES_INLINE static inline __attribute__((always_inline))
+#define STAPES_NOINLINE __attribute__((noinline))
+#define STAPES_MAY_ALIAS __attribute__((may_alias))
+#define STAPES_WORD_ALIGNED __attribute__((aligned(4)))
+#else
+#define STAPES_INLINE static inline
+#define STAPES_NOINLINE
+#define STAPES_MAY_ALIAS
+#ifdef _MSC_VER
+#define STAPES_WORD_ALIGNED __declspec(align(4))
+#else
+#define STAPES_WORD_ALIGNED _Alignas(4)
+#endif
+#endif
+
+/* Words that may overlay memory of any type. */
+typedef int32_t STAPES_MAY_ALIAS stapes_i32;
+typedef uint32_t STAPES_MAY_ALIAS stapes_u32;
+typedef int16_t STAPES_MAY_ALIAS stapes_i16;
+typedef uint16_t STAPES_MAY_ALIAS stapes_u16;
+
+/* A pointer that takes eight bytes everywhere, so that a state has one size on every target. */
+#define STAPES_POINTER(type)                                                                       \
+    union {                                                                                        \
+        type *to;                                                                                  \
+        uint64_t space;                                                                            \
+    }
+
+#define STAPES_ROUND_UP(size, unit) (((size) + ((unit) - 1)) / (unit) * (unit))
+
+STAPES_INLINE int32_t stapes_clamp(int32_t value, int32_t low, int32_t high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
+#ifdef __ARM_FEATURE_SAT
+    return (int8_t)stapes_clamp(value, -128, 127);
+#else
+    return (int8_t)((int8_t)value == value ? value : (value >> 31) ^ 127);
+#endif
+}
+
+/* `size` is what the matching *_size() gave, or 0 if it refused. */
+static inline stapes_status stapes_check_memory(const void *memory, size_t given, size_t size) {
+    if (size == 0) return STAPES_BAD_SETTING;
+    if (memory == NULL || given < size) return STAPES_SMALL_MEMORY;
+    return (uintptr_t)memory % STAPES_STATE_ALIGNMENT ? STAPES_MISALIGNED : STAPES_OK;
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* A frontend, then a network, in one block of memory. */
+#include "stapes_frontend.h"
+
+#include <string.h>
+
+struct stapes_scorer {
+    uint32_t frontend_size, size;
+};
+
+STAPES_INLINE stapes_frontend *frontend_of(stapes_scorer *scorer) {
+    return (stapes_frontend *)(void *)(scorer + 1);
+}
+
+STAPES_INLINE stapes_network *network_of(stapes_scorer *scorer) {
+    return (stapes_network *)(void *)((uint8_t *)(scorer + 1) + scorer->frontend_size);
+}
+
+size_t stapes_scorer_size(const stapes_model *model) {
+    return sizeof(stapes_scorer) + stapes_frontend_size(&model->frontend) +
+           stapes_network_size(model);
+}
+
+stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
+                                 const stapes_model *model) {
+    size_t front = stapes_frontend_size(&model->frontend);
+    stapes_status status = stapes_check_memory(memory, size, stapes_scorer_size(model));
+    stapes_scorer *s = memory;
+    stapes_frontend *frontend;
+    stapes_network *network;
+    if (status != STAPES_OK) return status;
+    *scorer = s;
+    s->frontend_size = (uint32_t)front;
+    s->size = (uint32_t)stapes_scorer_size(model);
+    status = stapes_frontend_init(&frontend, s + 1, front, &model->frontend, model->kernels);
+    if (status != STAPES_OK) return status;
+    return stapes_network_init(&network, network_of(s), size - sizeof *s - front, model);
+}
+
+void stapes_scorer_reset(stapes_scorer *scorer) {
+    stapes_frontend_reset(frontend_of(scorer));
+    stapes_network_reset(network_of(scorer));
+}
+
+void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from) {
+    if (to != from) memcpy(to, from, from->size);
+}
+
+uint32_t stapes_scorer_pending(const stapes_scorer *scorer) {
+    return ((const stapes_frontend *)(const void *)(scorer + 1))->pending;
+}
+
+void stapes_scorer_drop(stapes_scorer *scorer, uint64_t samples) {
+    if (samples >= STAPES_SAMPLE_RATE) stapes_scorer_reset(scorer);
+    else if (samples > 0) stapes_frontend_drop(frontend_of(scorer));
+}
+
+static int is_silent_window(const stapes_frontend_settings *settings, const int8_t *features) {
+    if (!STAPES_WITH_WINDOW || settings->family != STAPES_WINDOW) return 0;
+    for (size_t i = stapes_frontend_frames(settings) * settings->bands; i > 0; i--)
+        if (*features++) return 0;
+    return 1;
+}
+
+size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                          uint16_t *probabilities) {
+    size_t steps = 0;
+    while (count > 0) {
+        const int8_t *features;
+        size_t used = stapes_frontend_push(frontend_of(scorer), samples, count, &features);
+        samples += used;
+        count -= used;
+        if (features == NULL) break;
+        probabilities[steps++] =
+            is_silent_window(&frontend_of(scorer)->settings, features)
+                ? 0
+                : stapes_probability(stapes_network_run(network_of(scorer), features));
+    }
+    return steps;
+}

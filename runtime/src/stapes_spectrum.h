@@ -1,0 +1,54 @@
+/* What both frontends share: a 512-point power spectrum, mel bands and logarithms.
+ *
+ * The FFT keeps 16-bit values. Each pass sums in 32 bits, rounds once, and preserves energy. No
+ * value can then pass the root of the frame's energy, so one shift chosen from that energy uses the
+ * whole range, and nothing inside needs a check. */
+#ifndef STAPES_SPECTRUM_H
+#define STAPES_SPECTRUM_H
+
+#include "stapes_platform.h"
+
+#define STAPES_BINS 256
+#define STAPES_MAX_BANDS 64
+
+extern const STAPES_WORD_ALIGNED int16_t stapes_twiddles[380]; /* cos, sin of j/256 turns, x32767 */
+extern const int16_t stapes_cosines[129];                      /* cos of k/512 turns, x32767 */
+
+/* 512 samples in two word-aligned halves. Sample n is weighted by window[n], and sample 256 + n by
+ * 16384 - window[n]. The spectrum is that of the products over 2^(shift + 3). */
+typedef struct {
+    const int16_t *first, *second, *window;
+    uint32_t shift; /* 1..20 */
+    uint32_t floor; /* added to every bin: 1..2^22 */
+} stapes_frame;
+
+/* Triangles between bands + 2 points evenly spaced in mel. Stretch i lies between points i and
+ * i + 1: band i rises over it, and band i - 1 falls. The first stretch starts at bin 1. */
+typedef struct {
+    STAPES_POINTER(const uint16_t) positions; /* of each bin, 0..65535; 65535 is past the end */
+    uint8_t last_bins[STAPES_MAX_BANDS + 1];  /* of each stretch */
+    uint8_t bands, unused[6];
+} stapes_filterbank;
+
+typedef struct {
+    /* power[1..255] sum to at most 2^30 beside their floors. power[0] is the floor alone. */
+    void (*power)(const stapes_frame *frame, stapes_u32 *power);
+    /* Writes the bands in any multiple of eight sums, each 1..2^31 - 1. */
+    void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums);
+    /* stapes_log2() of a multiple of eight values. `logs` may be the same memory. */
+    void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
+} stapes_spectrum_kernels;
+
+extern const stapes_spectrum_kernels stapes_portable_spectrum, stapes_avx2_spectrum,
+    stapes_neon_spectrum;
+
+void stapes_filterbank_init(stapes_filterbank *bank, const uint16_t *positions, uint32_t bands);
+
+/* The largest g, at most `most`, for which a frame of this energy may be multiplied by 2^g before
+ * the FFT. A frame's shift is then 15 - g, for a window whose full height is 16384. */
+int32_t stapes_headroom(uint64_t energy, int32_t most);
+
+/* 256 log2(value), within 3, for a value of 1..2^31 - 1. */
+int32_t stapes_log2(uint32_t value);
+
+#endif

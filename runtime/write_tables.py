@@ -1,0 +1,90 @@
+"""Writes the engine's constant tables: python runtime/write_tables.py"""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+BIN_HZ = 16_000 / 512
+
+
+def table(declaration: str, values: Iterable[float]) -> str:
+    numbers = [str(round(value)) for value in values]
+    body = textwrap.fill(", ".join(numbers), 100, initial_indent="    ", subsequent_indent="    ")
+    return f"const {declaration}[{len(numbers)}] = {{\n{body}}};\n"
+
+
+def turn(part: float) -> tuple[int, int]:
+    """The cosine and sine of a part of a whole turn, in units of 1/32767."""
+    angle = 2 * math.pi * part
+    return round(32767 * math.cos(angle)), round(32767 * math.sin(angle))
+
+
+def hann(length: int, count: int, scale: int) -> list[float]:
+    return [scale * math.sin(math.pi * n / length) ** 2 for n in range(count)]
+
+
+def mel_positions(low_hz: float, high_hz: float) -> list[float]:
+    low, high = math.log1p(low_hz / 700), math.log1p(high_hz / 700)
+    places = ((math.log1p(k * BIN_HZ / 700) - low) / (high - low) for k in range(256))
+    return [min(max(65536 * place, 0), 65535) for place in places]
+
+
+def spectrum() -> list[str]:
+    return [
+        table(
+            "STAPES_WORD_ALIGNED int16_t stapes_twiddles",
+            (v for j in range(190) for v in turn(j / 256)),
+        ),
+        table("int16_t stapes_cosines", (turn(k / 512)[0] for k in range(129))),
+    ]
+
+
+def streaming() -> list[str]:
+    window = hann(512, 257, 1)
+    return [
+        table("STAPES_WORD_ALIGNED int16_t stapes_streaming_hann", hann(512, 256, 16384)),
+        table("uint16_t stapes_streaming_mel", mel_positions(60, 7800)),
+        table(
+            "uint16_t stapes_streaming_block_weights",
+            (math.ceil(256 * window[32 * (block + 1)] ** 2) for block in range(8)),
+        ),
+        table(
+            "uint16_t stapes_streaming_pitches",
+            (256 * 75 * 2 ** (j / 16) / BIN_HZ for j in range(48)),
+        ),
+        table("uint8_t stapes_streaming_comb_gains", (255 / math.sqrt(n) for n in range(1, 28))),
+    ]
+
+
+def window() -> list[str]:
+    return [
+        table("uint16_t stapes_window_hann", hann(400, 201, 32768)),
+        table("STAPES_WORD_ALIGNED int16_t stapes_window_flat", [8192] * 256),
+        table("uint16_t stapes_window_mel", mel_positions(0, 8000)),
+    ]
+
+
+def logistic() -> list[str]:
+    values = (65536 / (1 + math.exp(code / 16)) for code in range(129))
+    return [table("uint16_t stapes_logistic", values)]
+
+
+def sources() -> dict[str, str]:
+    """Each file's text, by its name."""
+    files = {
+        "stapes_spectrum_tables.c": ("stapes_spectrum.h", spectrum()),
+        "stapes_streaming_tables.c": ("stapes_streaming.h", streaming()),
+        "stapes_window_tables.c": ("stapes_window.h", window()),
+        "stapes_logistic_tables.c": ("stapes_layer.h", logistic()),
+    }
+    top = "/* Written by runtime/write_tables.py. The header says what each table holds. */\n"
+    return {
+        name: "\n".join([f'{top}#include "{header}"\n', *tables])
+        for name, (header, tables) in files.items()
+    }
+
+
+if __name__ == "__main__":
+    for name, text in sources().items():
+        (Path(__file__).parent / "src" / name).write_text(text)

@@ -1,0 +1,45 @@
+"""The network of stapes.layers in NumPy, with 64-bit sums and no knowledge of the engine's layout."""
+
+import numpy as np
+
+
+def requantize(total, layer):
+    high = (total * layer.multiplier.astype(np.int64) + 128) >> 8
+    rounded = np.sign(high) * np.floor(np.abs(high) / 2.0**layer.shift + 0.5).astype(np.int64)
+    return np.clip(rounded + layer.zero_point, -128, 127)
+
+
+def depthwise(values, layer, causal):
+    reach = (layer.weights.shape[1] - 1) * layer.dilation
+    before = reach if causal else reach // 2
+    padded = np.pad(values, [(0, 0), (before, reach - before), (0, 0)])
+    return sum(
+        padded[:, tap * layer.dilation :][:, : values.shape[1]] * weights
+        for tap, weights in enumerate(layer.weights.T)
+    )
+
+
+def logits(model, features):
+    """One code a step, from int8 features of shape (steps, frames, features)."""
+    causal = model.frontend.family == "streaming"
+    tensors = [(features.swapaxes(0, 1) if causal else features).astype(np.int64)]
+    for layer in model.layers:
+        if layer.kind == "pointwise":
+            total = tensors[-1] @ layer.weights.T
+        elif layer.kind == "depthwise":
+            total = depthwise(tensors[-1], layer, causal)
+        else:
+            total = tensors[-1].sum(axis=1, keepdims=True)
+        if layer.skip is not None:
+            weights = layer.skip_weights
+            total += tensors[layer.skip] @ (np.diag(weights) if weights.ndim == 1 else weights.T)
+        tensors.append(requantize(total + layer.bias, layer) - layer.zero_point)
+    return tensors[-1].ravel()
+
+
+def probabilities(model, features):
+    """The engine's uint16 probabilities."""
+    values = np.rint(65536 / (1 + np.exp(-logits(model, features) / 16))).astype(np.uint16)
+    if model.frontend.family == "window":
+        values[~features.any(axis=(1, 2))] = 0
+    return values
