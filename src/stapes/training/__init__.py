@@ -1,0 +1,1 @@
+"""Making models: recipes, networks, and the stages that fit and compress them."""

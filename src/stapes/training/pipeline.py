@@ -1,0 +1,160 @@
+"""Running a recipe from its data to its files.
+
+    result = run_recipe(load_recipe(path), "tiny", Path("models"), Path("cache"))
+
+Each finished stage is kept in ``NAME.work`` under a key made from its settings and everything it
+read. A second run therefore picks up after the last stage that is finished and unchanged.
+"""
+
+import hashlib
+import json
+import re
+import time
+from collections.abc import Callable
+from functools import cache as memoise
+from pathlib import Path
+from typing import Any
+
+from stapes import model_file
+from stapes.errors import StapesError
+from stapes.files import check_writable, write_file
+from stapes.layers import Frontend
+from stapes.training.architectures import describe_network, window_frontend
+from stapes.training.examples import build_examples
+from stapes.training.network import initialise
+from stapes.training.recipe import Recipe
+from stapes.training.rows import Rows
+from stapes.training.settings import Prune, Quantise, Stage, Training, Widen
+from stapes.training.stages import Bench, Report, run_stage
+from stapes.training.trained import Trained, find_weights
+from stapes.training.world import World
+from stapes.weights import FloatModel, load_weights
+
+RESULT_VERSION = 1
+_SUFFIXES = (".stapes", ".safetensors", ".json", ".pareto.png")
+
+
+def run_recipe(
+    recipe: Recipe,
+    name: str,
+    output: Path,
+    cache: Path,
+    *,
+    jobs: int = 1,
+    world: World | None = None,
+    force: bool = False,
+) -> Report:
+    """Write ``NAME.safetensors``, ``NAME.json`` and, if quantised, ``NAME.stapes``.
+
+    Returns the contents of the JSON file.
+    """
+    world = world or World()
+    if not re.fullmatch(r"\w[\w.+ -]*", name):
+        raise StapesError(f"{name!r} cannot name a model; use letters, digits, '.', '_' and '-'")
+    named = [recipe.start, *(t.teacher for stage in recipe.stages if (t := _training(stage)))]
+    sources = {model: find_weights(model, output) for model in named if model}
+    for suffix in _SUFFIXES:
+        check_writable(output / f"{name}{suffix}", force=force, inputs=sources.values())
+    teachers = {model: load_weights(path) for model, path in sources.items()}
+    for source, path in sources.items():
+        world.say(f"{source}: reading {path}")
+    if recipe.network:
+        model = Trained(initialise(*describe_network(recipe.network), recipe.seed))
+    else:
+        model = Trained.load(sources[str(recipe.start)])
+
+    @memoise
+    def rows(frontend: Frontend) -> tuple[Rows, Rows]:
+        train, held = build_examples(recipe.data, recipe.scenes, frontend, cache, jobs)
+        return Rows.from_examples(train, frontend), Rows.from_examples(held, frontend)
+
+    unpruned, reports = None, []
+    for index, stage in enumerate(recipe.stages):
+        world.say(f"{name}: stage {index + 1} of {len(recipe.stages)}, {stage.kind}")
+        if isinstance(stage, Prune):
+            unpruned = unpruned or model.weights
+        training = _training(stage)
+        teacher = teachers.get(training.teacher or "") if training else None
+        teacher = teacher or unpruned or model.weights
+        seed = recipe.seed * 1000 + index
+        model, report = _run_or_recall(
+            stage, model, teacher, rows, seed, output / f"{name}.work", world
+        )
+        scores = ", ".join(f"{key} {value:.4f}" for key, value in report["validation"].items())
+        world.say(f"  {report['parameters']:,} parameters; validation {scores}")
+        reports.append(report)
+
+    result = {
+        "version": RESULT_VERSION,
+        "name": name,
+        "parameters": model.weights.parameters,
+        "bytes": len(model_file.encode(model.integer)) if model.integer else None,
+        "validation": reports[-1]["validation"],
+        "stages": reports,
+        "recipe": recipe.portable(),
+    }
+    if world.leads:
+        _write_outputs(model, result, output)
+    return result
+
+
+def _training(stage: Stage) -> Training | None:
+    if isinstance(stage, Prune):
+        return stage.search.training if stage.search else None
+    if isinstance(stage, Quantise):
+        return stage.training
+    return stage if isinstance(stage, Training) else None
+
+
+def _run_or_recall(
+    stage: Stage,
+    model: Trained,
+    teacher: FloatModel,
+    rows: Callable[[Frontend], tuple[Rows, Rows]],
+    seed: int,
+    work: Path,
+    world: World,
+) -> tuple[Trained, Report]:
+    frontend = model.weights.frontend
+    if isinstance(stage, Widen) and frontend.family == "window":
+        frontend = window_frontend(stage.context_ms)
+    inputs = [model.digest(), Trained(teacher).digest(), [r.digest for r in rows(frontend)], seed]
+    key = _key(inputs, stage.model_dump(mode="json"))
+    # A search may be given more trials, or more workers, and carry on from the same storage.
+    study = _key(inputs, stage.model_dump(mode="json", exclude={"search": {"trials", "storage"}}))
+    record = work / f"{stage.kind}-{key}.json"
+    checkpoint = record.with_suffix(".checkpoint")
+    finished = record.exists()
+    world.wait()
+    if finished:
+        world.say("  already done")
+    elif world.leads or (_training(stage) and not isinstance(stage, Prune)):
+        started = time.monotonic()
+        model, report = run_stage(
+            stage, model, Bench(rows, world, seed, teacher, checkpoint, study)
+        )
+        if world.leads:
+            model.save(record)
+            report["seconds"] = round(time.monotonic() - started, 1)
+            write_file(record, json.dumps(report), force=True)
+            checkpoint.unlink(missing_ok=True)
+    world.wait()
+    return Trained.load(record), json.loads(record.read_text(encoding="utf-8"))
+
+
+def _key(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps([RESULT_VERSION, *parts]).encode()).hexdigest()[:16]
+
+
+def _write_outputs(model: Trained, result: Report, output: Path) -> None:
+    """The JSON file comes last: where it exists, the run is complete."""
+    record = output / f"{result['name']}.json"
+    plot = record.with_suffix(".pareto.png")
+    record.unlink(missing_ok=True)
+    plot.unlink(missing_ok=True)
+    model.save(record)
+    if searches := [report["trials"] for report in result["stages"] if "trials" in report]:
+        from stapes.training.search import plot_front
+
+        plot_front(searches[-1], plot)
+    write_file(record, json.dumps(result, indent=1) + "\n", force=True)

@@ -1,0 +1,164 @@
+"""The [network] and [[stages]] tables of a recipe. ``docs/training.md`` describes each setting."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+OpenShare = Annotated[float, Field(gt=0, lt=1)]
+Milliseconds = Annotated[int, Field(ge=40, le=1000, multiple_of=10)]
+
+
+class Table(BaseModel):
+    """A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class StreamingNetwork(Table):
+    """An adapter, then one residual block for each dilation."""
+
+    family: Literal["streaming"]
+    bands: Annotated[int, Field(ge=8, le=40)] = 32
+    channels: Annotated[int, Field(ge=1, le=1024)] = 13
+    kernel: Annotated[int, Field(ge=2, le=64)] = 4
+    dilations: list[Annotated[int, Field(ge=1, le=255)]] = [1, 2, 4, 8, 16, 32]
+    adapter_relu: bool = True
+    causal: bool = True
+    """A network that also hears the future cannot run on the engine, but can teach."""
+
+
+class WindowNetwork(Table):
+    """The 81,090-parameter network, deciding every 200 ms."""
+
+    family: Literal["window"]
+    context_ms: Annotated[Milliseconds, Field(ge=200)] = 200
+
+
+class Training(Table):
+    """An optimiser, its schedule and a loss."""
+
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None
+    batch: Annotated[int, Field(ge=2)] = 32
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: PositiveFloat = 0.02
+    weight_decay: NonNegativeFloat = 0.01
+    cycles: PositiveInt = 1
+    average_share: Share = 0.0
+    targets: Literal["soft", "hard"] = "soft"
+    label_smoothing: Share = 0.0
+    negative_weight: PositiveFloat = 1.0
+    hard_negative_weight: NonNegativeFloat = 0.0
+    hard_negative_share: OpenShare = 0.01
+    teacher: str | None = None
+    teacher_weight: Share = 0.0
+    temperature: PositiveFloat = 2.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.steps and self.epochs:
+            raise ValueError("give steps or epochs, not both")
+        if self.teacher and not self.teacher_weight:
+            raise ValueError("a teacher needs a teacher_weight above 0")
+        return self
+
+    def total_steps(self, examples: int) -> int:
+        """Eight epochs, unless told otherwise."""
+        return self.steps or max(1, round((self.epochs or 8) * examples / self.batch))
+
+
+class Fit(Training):
+    """Train the float network."""
+
+    kind: Literal["fit"]
+
+
+class Distil(Training):
+    """Train it toward a frozen teacher too: by default, itself before it was pruned."""
+
+    kind: Literal["distil"]
+    teacher_weight: Share = 0.5
+
+
+class Search(Table):
+    """An Optuna search over per-layer ratios. Each trial prunes, then trains briefly."""
+
+    trials: PositiveInt = 24
+    storage: str | None = None
+    training: Training = Training(steps=200, batch=256)
+
+
+class Prune(Table):
+    """Remove channels: by the given ratios, by searched ones, or else uniformly."""
+
+    kind: Literal["prune"]
+    budget: PositiveInt
+    ratios: list[Share] | None = None
+    search: Search | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ratios and self.search:
+            raise ValueError("give ratios or a search, not both")
+        return self
+
+
+class Widen(Table):
+    """Give a window network a longer context."""
+
+    kind: Literal["widen"]
+    context_ms: Milliseconds = 360
+
+
+class Reset(Table):
+    """Keep the shape and draw fresh weights, to train that shape from scratch."""
+
+    kind: Literal["reset"]
+
+
+class Angle(Table):
+    """The constants of angle-aware training."""
+
+    margin: Annotated[float, Field(ge=0, le=2)] = 0.5
+    repel_weight: NonNegativeFloat = 1.0
+    task_weight: NonNegativeFloat = 0.0
+
+
+class Quantise(Table):
+    """Round to nearest, then perhaps train the integer model: straight-through or angle-aware."""
+
+    kind: Literal["quantise"]
+    bits: Literal[4, 8] = 8
+    training: Training | None = None
+    angle: Angle | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.angle and not self.training:
+            raise ValueError("angle needs a training table")
+        return self
+
+
+class Calibrate(Table):
+    """Shift the output so that ``threshold`` flags a given share of the validation negatives."""
+
+    kind: Literal["calibrate"]
+    false_alarms: OpenShare = 0.01
+    threshold: OpenShare = 0.5
+    max_raise: NonNegativeFloat = 1.0
+    """In logits. Easy negatives would otherwise lift every score until they too were flagged."""
+
+
+NetworkSettings = Annotated[StreamingNetwork | WindowNetwork, Field(discriminator="family")]
+Stage = Annotated[
+    Fit | Distil | Prune | Widen | Reset | Quantise | Calibrate, Field(discriminator="kind")
+]

@@ -1,0 +1,181 @@
+"""The stages of a recipe. Each takes a trained model, and returns a new one with a report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stapes.errors import StapesError
+from stapes.layers import LOGIT_SCALE, SAMPLE_RATE, Frontend
+from stapes.training import calibrate
+from stapes.training.architectures import widen
+from stapes.training.fit import fit
+from stapes.training.network import Network, initialise, refresh_norms
+from stapes.training.objectives import AngleObjective, Objective
+from stapes.training.prune import prune, widths_from_ratios
+from stapes.training.quantise import quantise
+from stapes.training.rows import Array, Rows
+from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
+from stapes.training.simulation import SimulatedModel
+from stapes.training.trained import Trained
+from stapes.training.validation import check_alive, measure
+from stapes.training.world import World
+from stapes.weights import FloatModel
+
+Report = dict[str, Any]
+
+_FLOAT_RESOLUTION = 2.0**-10
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a stage works with. ``rows`` gives a frontend's training and validation rows."""
+
+    rows: Callable[[Frontend], tuple[Rows, Rows]]
+    world: World
+    seed: int
+    teacher: FloatModel
+    checkpoint: Path
+    study: str
+
+
+def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Report]:
+    """Run one stage, refuse a collapsed result, and score it on the validation rows."""
+    weights, report = model.weights, Report()
+    match stage:
+        case Training():
+            network = Network.from_model(weights)
+            report["history"] = _train(Objective(network, stage), weights.frontend, bench)
+            model = Trained(network.to_model())
+        case Prune():
+            model, report = _prune(stage, weights, bench)
+        case Widen():
+            model = _refreshed(widen(weights, stage.context_ms), bench)
+        case Reset():
+            model = _refreshed(initialise(weights.frontend, weights.layers, bench.seed), bench)
+        case Quantise():
+            model, report = _quantise(stage, weights, bench)
+        case Calibrate():
+            model, report = _calibrate(stage, model, bench)
+    _, validation = bench.rows(model.weights.frontend)
+    check_alive(model.module(), validation.sample())
+    report["validation"] = measure(model.module(), validation, bench.world.device)
+    return model, {"kind": stage.kind, "parameters": model.weights.parameters, **report}
+
+
+def _refreshed(weights: FloatModel, bench: Bench) -> Trained:
+    return Trained(refresh_norms(weights, bench.rows(weights.frontend)[0].sample()))
+
+
+def _teacher_logits(settings: Training, frontend: Frontend, bench: Bench) -> Array | None:
+    """The teacher hears the same scenes once, through its own frontend."""
+    if not settings.teacher_weight:
+        return None
+    teacher = bench.teacher
+    if teacher.frontend.family != frontend.family:
+        raise StapesError(f"a {frontend.family} network needs a teacher of the same family")
+    return bench.rows(teacher.frontend)[0].logits(Network.from_model(teacher), bench.world.device)
+
+
+def _rows_with_speech(frontend: Frontend, bench: Bench) -> tuple[Rows, Rows]:
+    train, validation = bench.rows(frontend)
+    if not all(rows.labels.any() and not rows.labels.all() for rows in (train, validation)):
+        raise StapesError("training needs both speech and its absence; add audio or more scenes")
+    return train, validation
+
+
+def _train(objective: Objective, frontend: Frontend, bench: Bench) -> list[dict[str, float]]:
+    train, validation = _rows_with_speech(frontend, bench)
+    return fit(
+        objective,
+        train,
+        bench.seed,
+        bench.world,
+        _teacher_logits(objective.settings, frontend, bench),
+        bench.checkpoint,
+        lambda: measure(objective.network, validation, bench.world.device),
+    )
+
+
+def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
+    report = Report()
+    if stage.search:
+        from stapes.training.search import search_widths
+
+        settings, alone = stage.search.training, World(bench.world.device)
+        train, validation = _rows_with_speech(weights.frontend, bench)
+        teacher = _teacher_logits(settings, weights.frontend, replace(bench, world=alone))
+        sample = train.sample()
+
+        def score(widths: list[int]) -> float:
+            network = Network.from_model(prune(weights, widths))
+            fit(Objective(network, settings), train, bench.seed, alone, teacher)
+            rate = measure(network, validation, alone.device)["fpr_at_95_recall"]
+            check_alive(network, sample)
+            alone.say(f"  widths {widths}: false positives {rate:.4f} at 95% recall")
+            return rate
+
+        journal = bench.checkpoint.with_name("search.journal")
+        report["trials"] = search_widths(
+            weights, stage.budget, stage.search, score, bench.study, journal, bench.seed
+        )
+        report["widths"] = report["trials"][0]["widths"]
+    else:
+        report["widths"] = widths_from_ratios(weights, stage.budget, stage.ratios)
+    return _refreshed(prune(weights, report["widths"]), bench), report
+
+
+def _quantise(stage: Quantise, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
+    train, validation = bench.rows(weights.frontend)
+    device = bench.world.device
+    integer, scale = quantise(weights, train.sample(), stage.bits)
+    report: Report = {"float": measure(Network.from_model(weights), validation, device)}
+    if stage.training:
+        simulated = SimulatedModel(integer)
+        report["rounded"] = measure(simulated, validation, device)
+        objective = (
+            AngleObjective(simulated, stage.training, stage.angle, weights, scale)
+            if stage.angle
+            else Objective(simulated, stage.training)
+        )
+        report["history"] = _train(objective, weights.frontend, bench)
+        integer = simulated.to_model()
+    return Trained(weights, integer), report
+
+
+def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained, Report]:
+    """The float network and the integer model each get their own shift."""
+    frontend, device = model.weights.frontend, bench.world.device
+    _, validation = bench.rows(frontend)
+    negative = validation.negative[:, 0]
+    if not negative.any():
+        raise StapesError("calibration needs validation scenes with no speech; there are none")
+
+    def negatives(scored: Trained) -> Array:
+        return validation.logits(scored.module(), device)[negative]
+
+    def flagged(logits: Array) -> float:
+        return round(float(np.mean(logits >= calibrate.threshold_logit(stage))), 6)
+
+    before = negatives(Trained(model.weights))
+    shift = calibrate.find_shift(before, stage, _FLOAT_RESOLUTION)
+    result = Trained(calibrate.shift_float(model.weights, shift))
+    if model.integer:
+        before = negatives(model)
+        shift = calibrate.find_shift(before, stage, LOGIT_SCALE)
+        result = Trained(result.weights, calibrate.shift_integer(model.integer, shift))
+    return result, {
+        "threshold": stage.threshold,
+        "shift": shift,
+        "negative_set": {
+            "description": "validation scenes with no speech",
+            "examples": validation.digest,
+            "decisions": before.size,
+            "seconds": before.size * frontend.step_samples / SAMPLE_RATE,
+        },
+        "false_alarms_before": flagged(before),
+        "false_alarms_after": flagged(negatives(result)),
+        "before": measure(model.module(), validation, device),
+    }

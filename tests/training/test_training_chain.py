@@ -1,0 +1,145 @@
+"""Recipes run through the command line on real audio, from labelling to the engine."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import stapes
+from stapes.cli.app import main
+from stapes.evaluation.metrics import roc_auc
+from stapes.training import pipeline
+from stapes.training.trained import Trained
+
+SCENES = "[scenes]\ncount = 120\nvalidation_count = 30\n"
+STREAMING = f"""version = 1
+network = {{ family = "streaming", channels = 8, dilations = [1, 2, 4] }}
+stages = [
+    {{ kind = "fit", steps = 120, batch = 8 }},
+    {{ kind = "quantise" }},
+    {{ kind = "calibrate", false_alarms = 0.05 }},
+]
+{SCENES}"""
+WINDOW = f"""version = 1
+network = {{ family = "window" }}
+stages = [
+    {{ kind = "fit", steps = 150, batch = 48, learning_rate = 0.005 }},
+    {{ kind = "prune", budget = 4000, search = {{ trials = 3, training = {{ steps = 20 }} }} }},
+    {{ kind = "distil", steps = 250, batch = 64 }},
+    {{ kind = "quantise", bits = 4, angle = {{}}, training = {{ steps = 60, learning_rate = 0.005 }} }},
+    {{ kind = "calibrate", false_alarms = 0.05 }},
+]
+{SCENES}"""
+
+
+@pytest.fixture(scope="module")
+def arguments(data_folder, tmp_path_factory):
+    """The command line for a recipe's text. Every run shares one cache."""
+    cache = tmp_path_factory.mktemp("cache")
+
+    def build(recipe, folder, *more):
+        (folder / "recipe.toml").write_text(recipe)
+        words = ["train", folder / "recipe.toml", "-o", folder, "--cache", cache, "-j", 1]
+        for role in ("speech", "noise", "music", "rooms"):
+            words += [f"--{role}", data_folder / role]
+        return [str(word) for word in (*words, "--device", "cpu", *more)]
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def streaming(arguments, tmp_path_factory):
+    """The folder of a finished run."""
+    folder = tmp_path_factory.mktemp("streaming")
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments(STREAMING, folder))
+    assert not stopped.value.code
+    return folder
+
+
+@pytest.fixture
+def engine_auc(conversation, conversation_truth):
+    def score(path):
+        heard = stapes.probabilities(conversation, sample_rate=16_000, model=path)
+        truth = [any(start <= t < end for start, end in conversation_truth) for t in heard.times]
+        return roc_auc(truth, heard.values)
+
+    return score
+
+
+def test_a_streaming_recipe_makes_a_model_that_finds_speech(streaming, engine_auc):
+    result = json.loads((streaming / "recipe.json").read_text())
+    assert result["validation"]["auc"] > 0.8
+    assert result["validation"]["false_alarms"] <= 0.05
+    assert engine_auc(streaming / "recipe.stapes") > 0.85
+
+
+def test_the_whole_compression_chain_learns(arguments, run_cli, tmp_path, engine_auc):
+    finished = run_cli(*arguments(WINDOW, tmp_path))
+    assert (finished.code, finished.out) == (0, f"{tmp_path / 'recipe.stapes'}\n")
+    result = json.loads((tmp_path / "recipe.json").read_text())
+    assert result["stages"][0]["parameters"] == 81_090
+    assert 2000 < result["parameters"] <= 4000
+    assert result["bytes"] < result["parameters"]  # two weights to a byte
+    assert (tmp_path / "recipe.pareto.png").read_bytes().startswith(b"\x89PNG")
+    assert result["validation"]["auc"] > 0.65
+    assert engine_auc(tmp_path / "recipe.stapes") > 0.75
+
+
+def test_an_interrupted_run_resumes_to_the_same_files(
+    streaming, arguments, run_cli, tmp_path, monkeypatch
+):
+    run_stage, ran = pipeline.run_stage, []
+
+    def interrupted_once(stage, *rest):
+        ran.append(stage.kind)
+        if len(ran) == 2:
+            raise KeyboardInterrupt
+        return run_stage(stage, *rest)
+
+    monkeypatch.setattr(pipeline, "run_stage", interrupted_once)
+    assert run_cli(*arguments(STREAMING, tmp_path)).code != 0
+    assert not (tmp_path / "recipe.stapes").exists()
+    assert run_cli(*arguments(STREAMING, tmp_path)).code == 0
+    assert ran == ["fit", "quantise", "quantise", "calibrate"]
+    for name in ("recipe.stapes", "recipe.safetensors"):
+        assert (tmp_path / name).read_bytes() == (streaming / name).read_bytes()
+
+
+def test_no_model_is_replaced_unasked_and_no_input_ever(streaming, arguments, run_cli):
+    before = (streaming / "recipe.stapes").read_bytes()
+    assert "already exists" in run_cli(*arguments(STREAMING, streaming)).err
+    onto_itself = f'version = 1\nstart = "recipe"\nstages = [{{ kind = "reset" }}]\n{SCENES}'
+    assert "also an input" in run_cli(*arguments(onto_itself, streaming, "--force")).err
+    assert (streaming / "recipe.stapes").read_bytes() == before
+
+
+def test_recalibration_changes_only_the_output_bias(streaming, arguments, run_cli, tmp_path):
+    recipe = f'version = 1\nstages = [{{ kind = "calibrate", false_alarms = 0.005 }}]\n{SCENES}'
+    assert run_cli(*arguments(recipe, tmp_path, "--start", streaming / "recipe.stapes")).code == 0
+    old, new = (Trained.load(folder / "recipe").integer.layers for folder in (streaming, tmp_path))
+    assert all(np.array_equal(a.weights, b.weights) for a, b in zip(old, new, strict=True))
+    assert new[-1].bias < old[-1].bias
+
+
+def test_a_named_teacher_may_have_another_frontend(streaming, arguments, run_cli, tmp_path):
+    teacher = json.dumps(str(streaming / "recipe.stapes"))
+    recipe = STREAMING.replace("channels = 8", "bands = 16, channels = 6").replace(
+        '"fit", steps = 120', f'"distil", teacher = {teacher}, teacher_weight = 1, steps = 80'
+    )
+    assert run_cli(*arguments(recipe, tmp_path)).code == 0
+    assert json.loads((tmp_path / "recipe.json").read_text())["validation"]["auc"] > 0.75
+
+
+def test_two_processes_train_together_under_torchrun(streaming, arguments, tmp_path, engine_auc):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launch, "-m", "stapes", *arguments(STREAMING, tmp_path)]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout == f"{tmp_path / 'recipe.stapes'}\n"
+    assert engine_auc(tmp_path / "recipe.stapes") > 0.85
+    # Each process normalises its own half of a batch, so the result differs from one process's.
+    assert (tmp_path / "recipe.stapes").read_bytes() != (streaming / "recipe.stapes").read_bytes()

@@ -1,0 +1,93 @@
+"""The training loop and its losses."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from toy_examples import toy_rows, untrained
+
+from stapes.errors import StapesError
+from stapes.training import fit as fitting
+from stapes.training.network import Network
+from stapes.training.objectives import Objective
+from stapes.training.rows import Batch
+from stapes.training.settings import Training
+from stapes.training.validation import measure
+from stapes.training.world import World
+
+
+def train(settings, seed=0, **options):
+    network = Network.from_model(untrained("streaming"))
+    fitting.fit(Objective(network, settings), toy_rows(network.frontend), seed, World(), **options)
+    return network
+
+
+def scores(network):
+    return measure(network, toy_rows(network.frontend, seed=1), torch.device("cpu"))
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+def test_a_killed_run_resumes_to_the_same_weights(optimiser, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    settings = Training(steps=100, batch=4, optimiser=optimiser, average_share=0.8)
+    checkpoint, allowed = tmp_path / "checkpoint", [2]
+
+    def validate():
+        allowed[0] -= 1
+        if allowed[0] < 0:
+            raise KeyboardInterrupt
+        return {"loss": 0.0, "auc": 0.0}
+
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, checkpoint=checkpoint, validate=validate)
+    allowed[0] = 2  # enough for the second half, but not for starting again
+    resumed = train(settings, checkpoint=checkpoint, validate=validate)
+    np.testing.assert_equal(resumed.to_model().state, train(settings).to_model().state)
+    assert scores(resumed)["auc"] > 0.85
+
+
+def test_another_seed_gives_another_model():
+    first, second = (train(Training(steps=3, batch=4), seed).to_model() for seed in (0, 1))
+    assert not np.allclose(*(model.state["layers.0.conv.weight"] for model in (first, second)))
+
+
+@pytest.mark.parametrize("extra", [{"negative_weight": 8.0}, {"hard_negative_weight": 0.5}])
+def test_weight_on_negatives_cuts_false_alarms(extra):
+    plain, wary = (scores(train(Training(steps=60, batch=8, **more))) for more in ({}, extra))
+    assert wary["false_alarms"] < plain["false_alarms"] / 2
+
+
+def test_a_student_follows_its_teacher_over_the_targets():
+    rows = toy_rows(untrained("streaming").frontend)
+    contrary = (2 - 4 * rows.targets).astype(np.float32)
+    student = train(Training(steps=60, batch=8, teacher_weight=1.0), teacher=contrary)
+    assert scores(student)["auc"] < 0.15
+
+
+def test_the_loss_is_smoothed_two_class_cross_entropy_plus_kl():
+    torch.manual_seed(0)
+    student, teacher = torch.randn(2, 50, 1) * 3
+    labels = (torch.rand(50, 1) < 0.5).float()
+    settings = Training(label_smoothing=0.09, teacher_weight=0.25, temperature=2)
+    loss = Objective(torch.nn.Identity(), settings)(Batch(student, labels, labels, teacher))
+    ours, theirs = (torch.cat([0 * logits, logits], 1) for logits in (student, teacher))
+    entropy = torch.nn.functional.cross_entropy(ours, labels[:, 0].long(), label_smoothing=0.09)
+    divergence = torch.nn.functional.kl_div(
+        (ours / 2).log_softmax(1), (theirs / 2).softmax(1), reduction="batchmean"
+    )
+    torch.testing.assert_close(loss, 0.75 * entropy + 0.25 * 4 * divergence)
+
+
+def test_the_papers_rate_is_a_triangle_that_peaks_at_the_setting():
+    settings = Training(optimiser="sgd", learning_rate=3.5e-3, cycles=2)
+    rates = [fitting.learning_rate(settings, step, 1000) for step in (0, 125, 250, 500, 750)]
+    assert rates == pytest.approx([0, 1.75e-3, 3.5e-3, 0, 3.5e-3], abs=1e-5)
+
+
+def test_divergence_stops_with_a_message():
+    network = Network.from_model(untrained("streaming"))
+    rows = toy_rows(network.frontend)
+    broken = replace(rows, targets=np.full_like(rows.targets, np.nan))
+    with pytest.raises(StapesError, match="diverged"):
+        fitting.fit(Objective(network, Training(steps=2, batch=2)), broken, 0, World())
