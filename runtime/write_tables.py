@@ -40,6 +40,29 @@ def spectrum() -> list[str]:
     ]
 
 
+def vector_twiddles() -> list[str]:
+    def rows(parts: Iterable[float]) -> list[int]:
+        values = []
+        for eight in zip(*[map(turn, parts)] * 8, strict=True):
+            values += [v for cosine, sine in eight for v in (cosine, sine)]
+            values += [v for cosine, sine in eight for v in (-sine, cosine)]
+        return values
+
+    def joining(span: int) -> list[int]:
+        starts = range(0, span, 8)
+        return rows(r * (k + i) / (4 * span) for k in starts for r in (1, 2, 3) for i in range(8))
+
+    return [
+        table(
+            "int16_t stapes_second_twiddles",
+            rows(r * k / 16 for k in range(4) for r in (1, 2, 3) for _ in range(8)),
+        ),
+        table("int16_t stapes_third_twiddles", joining(16)),
+        table("int16_t stapes_fourth_twiddles", joining(64)),
+        table("int16_t stapes_untangling_twiddles", rows(k / 512 for k in range(1, 129))),
+    ]
+
+
 def streaming() -> list[str]:
     window = hann(512, 257, 1)
     return [
@@ -74,6 +97,7 @@ def sources() -> dict[str, str]:
     """Each file's text, by its name."""
     files = {
         "stapes_spectrum_tables.c": ("stapes_spectrum.h", spectrum()),
+        "stapes_avx2_neon_tables.c": ("stapes_avx2_neon.h", vector_twiddles()),
         "stapes_streaming_tables.c": ("stapes_streaming.h", streaming()),
         "stapes_window_tables.c": ("stapes_window.h", window()),
         "stapes_logistic_tables.c": ("stapes_layer.h", logistic()),

@@ -10,9 +10,24 @@
 #error "Stapes reads model files in place, so it needs a little-endian processor"
 #endif
 
+#if STAPES_WITH_HOST_SIMD && (defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC)))
+#define STAPES_AVX2 1
+int stapes_avx2_usable(void);
+#else
 #define STAPES_AVX2 0
+#endif
+
+#if STAPES_WITH_HOST_SIMD && ((defined(__aarch64__) && defined(__ARM_NEON)) || defined(_M_ARM64))
+#define STAPES_NEON 1
+#else
 #define STAPES_NEON 0
+#endif
+
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FEATURE_DSP) && __ARM_ARCH >= 7
+#define STAPES_DSP 1
+#else
 #define STAPES_DSP 0
+#endif
 
 #ifdef __GNUC__
 #define STAPES_INLINE static inline __attribute__((always_inline))
@@ -50,8 +65,9 @@ STAPES_INLINE int32_t stapes_clamp(int32_t value, int32_t low, int32_t high) {
 }
 
 STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
-#ifdef __ARM_FEATURE_SAT
-    return (int8_t)stapes_clamp(value, -128, 127);
+#if STAPES_DSP
+    __asm__("ssat %0, #8, %1" : "=r"(value) : "r"(value));
+    return (int8_t)value;
 #else
     return (int8_t)((int8_t)value == value ? value : (value >> 31) ^ 127);
 #endif

@@ -130,7 +130,7 @@ void stapes_filterbank_init(stapes_filterbank *bank, const uint16_t *positions, 
     uint32_t k = 1;
     bank->positions.to = positions;
     bank->bands = (uint8_t)count;
-    for (uint32_t i = 0; i <= count; i++) {
+    for (uint32_t i = 0; i <= STAPES_MAX_BANDS; i++) {
         while (k < STAPES_BINS && positions[k] != 65535 && positions[k] * (count + 1) >> 16 == i)
             k++;
         bank->last_bins[i] = (uint8_t)(k - 1);

@@ -26,14 +26,14 @@ typedef struct {
  * i + 1: band i rises over it, and band i - 1 falls. The first stretch starts at bin 1. */
 typedef struct {
     STAPES_POINTER(const uint16_t) positions; /* of each bin, 0..65535; 65535 is past the end */
-    uint8_t last_bins[STAPES_MAX_BANDS + 1];  /* of each stretch */
+    uint8_t last_bins[STAPES_MAX_BANDS + 1];  /* of each stretch; the spare ones are empty */
     uint8_t bands, unused[6];
 } stapes_filterbank;
 
 typedef struct {
     /* power[1..255] sum to at most 2^30 beside their floors. power[0] is the floor alone. */
     void (*power)(const stapes_frame *frame, stapes_u32 *power);
-    /* Writes the bands in any multiple of eight sums, each 1..2^31 - 1. */
+    /* Writes the bands, then spare values up to a multiple of eight: each 1..2^31 - 1. */
     void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums);
     /* stapes_log2() of a multiple of eight values. `logs` may be the same memory. */
     void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);

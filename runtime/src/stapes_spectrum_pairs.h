@@ -3,10 +3,28 @@
 #ifndef STAPES_SPECTRUM_PAIRS_H
 #define STAPES_SPECTRUM_PAIRS_H
 
-#include "stapes_platform.h"
+#include "stapes_dsp.h"
 
 STAPES_INLINE int32_t stapes_low(uint32_t pair) { return (int16_t)pair; }
 STAPES_INLINE int32_t stapes_high(uint32_t pair) { return (int32_t)pair >> 16; }
+
+#if STAPES_DSP
+
+STAPES_INLINE uint32_t stapes_dot(uint32_t a, uint32_t b, uint32_t total) {
+    return __builtin_constant_p(total) && total == 0 ? stapes_smuad(a, b)
+                                                     : stapes_smlad(a, b, total);
+}
+
+STAPES_INLINE uint32_t stapes_cross(uint32_t a, uint32_t b, uint32_t total) {
+    return __builtin_constant_p(total) && total == 0 ? stapes_smusdx(a, b)
+                                                     : stapes_smlsdx(a, b, total);
+}
+
+STAPES_INLINE void stapes_store_tops(stapes_u32 *pair, uint32_t first, uint32_t second) {
+    *pair = stapes_tops(first, second);
+}
+
+#else
 
 STAPES_INLINE uint32_t stapes_dot(uint32_t a, uint32_t b, uint32_t total) {
     return total + (uint32_t)(stapes_low(a) * stapes_low(b)) +
@@ -24,4 +42,5 @@ STAPES_INLINE void stapes_store_tops(stapes_u32 *pair, uint32_t first, uint32_t 
     ((stapes_u16 *)pair)[1] = (uint16_t)(second >> 16);
 }
 
+#endif
 #endif

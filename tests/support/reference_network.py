@@ -1,4 +1,4 @@
-"""The network of stapes.layers in NumPy, with 64-bit sums and no knowledge of the engine's layout."""
+"""The network of stapes.layers in NumPy, with 64-bit sums and none of the engine's layout."""
 
 import numpy as np
 

@@ -1,0 +1,42 @@
+/* Helpers for the AVX2 kernels. These need no compiler flag, and run only if the processor can. */
+#ifndef STAPES_AVX2_H
+#define STAPES_AVX2_H
+
+#include "stapes_avx2_neon.h"
+
+#if STAPES_AVX2
+#include <immintrin.h>
+
+#if defined(__GNUC__) || defined(__clang__)
+#define STAPES_AVX2_KERNEL static __attribute__((target("avx2")))
+#define STAPES_AVX2_HELPER static inline __attribute__((target("avx2"), always_inline))
+#else
+#define STAPES_AVX2_KERNEL static
+#define STAPES_AVX2_HELPER static __forceinline
+#endif
+
+STAPES_AVX2_HELPER __m256i load256(const void *from) { return _mm256_loadu_si256(from); }
+STAPES_AVX2_HELPER __m128i load128(const void *from) { return _mm_loadu_si128(from); }
+STAPES_AVX2_HELPER __m128i load64(const void *from) { return _mm_loadl_epi64(from); }
+STAPES_AVX2_HELPER void store256(void *to, __m256i value) { _mm256_storeu_si256(to, value); }
+STAPES_AVX2_HELPER void store128(void *to, __m128i value) { _mm_storeu_si128(to, value); }
+STAPES_AVX2_HELPER __m256i add32(__m256i a, __m256i b) { return _mm256_add_epi32(a, b); }
+STAPES_AVX2_HELPER __m256i sub32(__m256i a, __m256i b) { return _mm256_sub_epi32(a, b); }
+STAPES_AVX2_HELPER __m256i madd(__m256i a, __m256i b) { return _mm256_madd_epi16(a, b); }
+
+/* Eight int32 to eight int16, saturating. */
+STAPES_AVX2_HELPER __m128i narrow(__m256i values) {
+    return _mm_packs_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
+}
+
+/* Lane i of the result is the sum of the lanes of rows[i]. */
+STAPES_AVX2_HELPER __m256i sum_rows(const __m256i rows[8]) {
+    __m256i a =
+        _mm256_hadd_epi32(_mm256_hadd_epi32(rows[0], rows[1]), _mm256_hadd_epi32(rows[2], rows[3]));
+    __m256i b =
+        _mm256_hadd_epi32(_mm256_hadd_epi32(rows[4], rows[5]), _mm256_hadd_epi32(rows[6], rows[7]));
+    return add32(_mm256_blend_epi32(a, b, 0xF0), _mm256_permute2x128_si256(a, b, 0x21));
+}
+
+#endif
+#endif

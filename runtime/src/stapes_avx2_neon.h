@@ -1,0 +1,17 @@
+/* What the AVX2 and NEON kernels share.
+ *
+ * Both see the FFT's 256 points as a 16 x 16 matrix. Two passes run down the columns, the matrix is
+ * transposed, and two more passes leave the points in natural order. */
+#ifndef STAPES_AVX2_NEON_H
+#define STAPES_AVX2_NEON_H
+
+#include "stapes_platform.h"
+
+/* Rows of 32 values: eight (cos, sin), then the same eight as (-sin, cos). A pass has three rows
+ * for every eight butterflies. Untangling has one row for every eight bins, from bin 1. */
+extern const int16_t stapes_second_twiddles[4 * 3 * 32];
+extern const int16_t stapes_third_twiddles[2 * 3 * 32];
+extern const int16_t stapes_fourth_twiddles[8 * 3 * 32];
+extern const int16_t stapes_untangling_twiddles[16 * 32];
+
+#endif
