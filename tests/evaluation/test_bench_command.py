@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import pytest
+from random_models import random_streaming_model
+
+from stapes.evaluation import speed
+from stapes.model_file import encode
+
+
+@pytest.fixture
+def bench(run_cli, tmp_path):
+    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1)))
+    quick = ("--model", tmp_path / "mine", "--seconds", 1, "--repeats", 1)
+    return lambda *more: run_cli("bench", *quick, *more)
+
+
+def test_bench_states_its_conditions_and_keeps_the_measures_apart(bench):
+    done = bench("--no-startup")
+    assert done.code == 0, done.err
+    for words in ("Throughput", "Latency", "p99", "CPU:", "Threads: 1", "Warm-up", "Repeats: 1"):
+        assert words in " ".join(done.out.split())
+
+
+def test_json_holds_every_figure(bench, conversation_path):
+    report = json.loads(bench("--peer", "none", "--audio", conversation_path, "--json").out)
+    (ours,), (startup,) = report["detectors"], report["startup"]
+    assert (ours["call_samples"], report["audio_seconds"]) == (512, 1)
+    assert ours["name"] == startup["name"]
+    assert 0 < ours["latency_p50_us"] <= ours["latency_p95_us"] <= ours["latency_p99_us"]
+
+
+def test_figures_follow_the_clock_and_leave_out_the_warm_up(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(speed.time, "process_time", lambda: now[0])
+    monkeypatch.setattr(speed.time, "perf_counter_ns", lambda: now[0] * 1e9)
+    whole_costs = iter([9.0, 0.25])
+
+    def spend(seconds):
+        now[0] += seconds
+
+    fake = speed.Contestant(
+        "fake", None, 8000, lambda _: spend(next(whole_costs)), lambda: lambda _: spend(0.25)
+    )
+    (found,) = speed.measure_speeds([fake], np.zeros(32_000, np.int16), repeats=1)
+    assert (found.whole_times_real_time, found.streaming_times_real_time) == (8, 2)
+    assert found.latency_p99_us == 250_000

@@ -1,0 +1,216 @@
+import csv
+import json
+import subprocess
+import sys
+import tracemalloc
+import wave
+from base64 import b64decode
+from html.parser import HTMLParser
+from io import BytesIO
+
+import numpy as np
+import pytest
+from random_models import random_streaming_model
+
+import stapes
+from stapes.evaluation import recordings
+from stapes.evaluation.degradations import SWEEP
+from stapes.evaluation.detectors import load_detector
+from stapes.evaluation.metrics import roc_auc
+from stapes.evaluation.scoring import score_recording
+from stapes.evaluation.wav import wav_bytes
+from stapes.model_file import encode
+
+
+@pytest.fixture(autouse=True)
+def sets(tmp_path, monkeypatch, conversation):
+    """Four-second files. In talk/ and held/ the middle two seconds are labelled as speech."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1)))
+    for folder, names in (("talk", "abc"), ("held", "d"), ("hum", "e")):
+        (tmp_path / folder).mkdir()
+        for index, name in enumerate(names):
+            audio = conversation[index * 32_000 :][:64_000]
+            (tmp_path / folder / f"{name}.wav").write_bytes(wav_bytes(audio))
+            if folder != "hum":
+                (tmp_path / folder / f"{name}.txt").write_text("1\t3\tspeech\n")
+
+
+@pytest.fixture
+def report(run_cli):
+    def run(command):
+        done = run_cli("evaluate", *command.split(), "--json")
+        assert done.code == 0, done.err
+        return json.loads(done.out)
+
+    return run
+
+
+def write_scores(name, **seconds_by_file):
+    with open(name, "w", newline="") as file:  # noqa: PTH123
+        table = csv.writer(file)
+        table.writerow(["file", "start", "end", "score"])
+        for stem, scores in seconds_by_file.items():
+            table.writerows([stem, n, n + 1, score] for n, score in enumerate(scores))
+
+
+RIGHT, LATE = [0.1, 0.9, 0.9, 0.1], [0.1, 0.1, 0.9, 0.9]
+
+
+def test_known_scores_give_known_figures(report, tmp_path):
+    write_scores("late.csv", a=RIGHT, b=RIGHT, c=LATE, d=LATE, e=[0.9, 0, 0.9, 0])
+    write_scores("right.csv", a=RIGHT, b=RIGHT, c=RIGHT, d=RIGHT, e=[0] * 4)
+    (tmp_path / "talk/clips.csv").write_text("Path;Language\na.wav;en\nb;EN\nc.wav;de\n")
+    found = report(
+        "talk held --no-speech hum --scores late.csv --scores right.csv --baseline right"
+    )
+    late = found["detectors"][0]
+    talk, held, hum = late["sets"]
+    assert (talk["auc"], talk["window_auc"], talk["recall"]) == pytest.approx([5 / 6] * 3)
+    assert found["auc"] == late["auc"] == pytest.approx((5 / 6 + held["auc"]) / 2)
+    assert talk["auc_interval"][0] < talk["auc"] < talk["auc_interval"][1]
+    assert talk["differences"]["auc"] == pytest.approx(-1 / 6)
+    assert {part["name"]: part["auc"] for part in talk["languages"]} == {"de": 0.5, "en": 1}
+    assert (hum["flagged"], hum["false_segments_per_hour"]) == (0.5, pytest.approx(1800))
+
+
+def test_one_class_gives_no_auc(run_cli, tmp_path):
+    (tmp_path / "held/d.txt").write_text("0\t4\n")
+    for form in ([], ["--json"]):
+        done = run_cli("evaluate", "held", "--no-speech", "hum", "-m", "mine", "--sweep", *form)
+        assert done.code == 0
+        assert "flagged" in done.out and "recall" in done.out
+        assert "auc" not in done.out.lower()
+        assert "95% recall" not in done.out and "95_recall" not in done.out
+
+
+def test_the_threshold_comes_from_validation_alone(report):
+    write_scores("s.csv", a=RIGHT, b=RIGHT, c=[0, 0.2, 0.2, 0], d=[0, 0.25, 0.75, 0])
+    for recall, threshold in ((0.95, 0.25), (0.5, 0.75)):
+        found = report(f"talk --validation held --target-recall {recall} --scores s.csv")
+        detector = found["detectors"][0]
+        assert (detector["threshold"], detector["recall"]) == (threshold, pytest.approx(2 / 3))
+        assert [each["name"] for each in detector["sets"]] == ["talk"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "name a folder"),
+        ("absent", "absent"),
+        ("hum", "--no-speech"),
+        ("talk --target-recall 0.9", "never chosen on the test sets"),
+        ("talk --validation talk", "separate"),
+        ("talk --validation talk/a.wav", "separate"),
+        ("talk --peer siliro", "no peer is called"),
+        ("talk --baseline other", "not one of mine"),
+        ("talk --html talk/a.txt", "--force"),
+    ],
+)
+def test_mistakes_on_the_command_line_are_explained(run_cli, command, message):
+    done = run_cli("evaluate", "-m", "mine", *command.split())
+    assert (done.code, done.out) == (1, "")
+    assert message in done.err
+
+
+def test_bad_files_are_named_and_change_no_figure(run_cli, report, tmp_path):
+    clean = report("talk -m mine")
+    audio = (tmp_path / "hum/e.wav").read_bytes()
+    for name, labels in (("bare", None), ("prose", "hello"), ("long", "0\t3000"), ("junk", "0\t1")):
+        (tmp_path / f"talk/{name}.wav").write_bytes(b"junk" if name == "junk" else audio)
+        if labels:
+            (tmp_path / f"talk/{name}.txt").write_text(labels)
+    done = run_cli("evaluate", "talk", "-m", "mine", "--json")
+    assert done.code == 1
+    assert all(name in done.err for name in ("bare.wav", "prose.txt", "long.wav", "junk.wav"))
+    assert json.loads(done.out)["detectors"] == clean["detectors"]
+
+
+def test_every_figure_follows_from_the_raw_predictions(report, tmp_path):
+    groups = "talk --no-speech hum --words held --sweep"
+    live = report(f"{groups} -m mine -m mine-cold --predictions raw")
+    assert list(live["detectors"][0]["robustness"]) == list(SWEEP)
+    assert report(f"{groups} --scores raw/mine.csv --scores raw/mine-cold.csv") == live
+
+    def frames(name, column):
+        rows = list(csv.DictReader((tmp_path / "raw" / name).read_text().splitlines()))
+        rows = [row for row in rows if row["file"].startswith("talk/") and not row.get("variant")]
+        centres = np.arange(400) / 100 + 0.005
+        counts = [
+            ((float(r["start"]) <= centres) & (centres < float(r["end"]))).sum() for r in rows
+        ]
+        return np.repeat([row[column] for row in rows], counts)
+
+    truth, scores = frames("truth.csv", "label") == "SPEECH", frames("mine.csv", "score")
+    assert roc_auc(truth, scores.astype(float)) == pytest.approx(live["auc"])
+
+
+def test_segments_are_counted_as_detect_finds_them(report):
+    threshold = np.median(stapes.probabilities("hum/e.wav", model="mine").values).item()
+    segments = stapes.detect("hum/e.wav", model="mine", start_threshold=threshold)
+    found = report(f"--no-speech hum -m mine --threshold {threshold}")
+    rate = found["detectors"][0]["sets"][0]["false_segments_per_hour"]
+    assert segments and rate == pytest.approx(len(segments) * 900)
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.text += text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids these names")
+def test_reports_stand_alone_and_keep_names_as_text(run_cli, tmp_path):
+    name = "=[red]<b x='$\\a$'>|"
+    (tmp_path / "talk").rename(tmp_path / name)
+    write_scores("$\\a$.csv", a=LATE, b=RIGHT, c=RIGHT)
+    command = ["evaluate", name, "--scores", "$\\a$.csv"]
+    assert name in run_cli(*command, "--html", "report.html", "--predictions", "raw").out
+    page = Page((tmp_path / "report.html").read_text())
+    assert f"{name}/a.wav, 1.00 to 2.00 s" in page.text
+    assert "b" not in dict(page.tags)
+    sources = [(tag, found["src"]) for tag, found in page.tags if "src" in found]
+    assert [tag for tag, _ in sources] == ["img", "audio", "audio"]
+    assert all(source.startswith("data:") for _, source in sources)
+    with wave.open(BytesIO(b64decode(sources[1][1].partition(",")[2]))) as clip:
+        assert clip.getnframes() == 64_000
+    assert (tmp_path / "raw/truth.csv").read_text().splitlines()[1].startswith("./=")
+    assert r"| =\[red]\<b x='$\\a$'\>\| |" in run_cli(*command, "--markdown").out
+
+
+def test_a_long_file_is_never_held_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(recordings, "BLOCK_SAMPLES", 16_000)
+    audio = wav_bytes(np.ones(300 * 16_000, np.int16))
+    (tmp_path / "long.wav").write_bytes(audio)
+    detector = load_detector("mine")
+    tracemalloc.start()
+    scored = score_recording(recordings.Recording("long", tmp_path / "long.wav"), [detector])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(scored.truth) == 30_000
+    assert peak < len(audio) / 2
+
+
+def test_no_detector_imports_torch():
+    command = [
+        "-X",
+        "importtime",
+        "-m",
+        "stapes",
+        "evaluate",
+        "held",
+        "-m",
+        "mine",
+        "--peer",
+        "all",
+    ]
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported and "torch" not in imported
