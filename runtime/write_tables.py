@@ -100,7 +100,7 @@ def sources() -> dict[str, str]:
         "stapes_avx2_neon_tables.c": ("stapes_avx2_neon.h", vector_twiddles()),
         "stapes_streaming_tables.c": ("stapes_streaming.h", streaming()),
         "stapes_window_tables.c": ("stapes_window.h", window()),
-        "stapes_logistic_tables.c": ("stapes_layer.h", logistic()),
+        "stapes_logistic_tables.c": ("stapes_logistic.h", logistic()),
     }
     top = "/* Written by runtime/write_tables.py. The header says what each table holds. */\n"
     return {

@@ -84,9 +84,6 @@ typedef struct {
 extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers,
     stapes_dsp_layers;
 
-/* The probability at each logit from 0 down to -128. */
-extern const uint16_t stapes_logistic[129];
-
 /* Spreads `count` four-bit weights, low half first, to a byte each. */
 void stapes_int4_unpack(const uint8_t *packed, uint32_t count, int8_t *weights);
 

@@ -1,5 +1,5 @@
 /* Written by runtime/write_tables.py. The header says what each table holds. */
-#include "stapes_layer.h"
+#include "stapes_logistic.h"
 
 const uint16_t stapes_logistic[129] = {
     32768, 31744, 30723, 29705, 28693, 27689, 26695, 25712, 24743, 23788, 22849, 21928, 21025,

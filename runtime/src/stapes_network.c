@@ -241,8 +241,3 @@ static int8_t run_window(stapes_network *network, const int8_t *features) {
 int8_t stapes_network_run(stapes_network *network, const int8_t *features) {
     return IS_WINDOW(network) ? run_window(network, features) : run_streaming(network, features);
 }
-
-uint16_t stapes_probability(int8_t logit) {
-    if (logit <= 0) return stapes_logistic[-logit];
-    return (uint16_t)(STAPES_PROBABILITY_ONE - stapes_logistic[logit]);
-}
