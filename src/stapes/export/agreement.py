@@ -1,0 +1,128 @@
+"""Export models, run each export on labelled audio, and print how closely it follows the engine.
+
+python -m stapes.export.agreement LABELLED_FOLDER [-m MODEL]... [-e EXPORT]...
+
+Exits with 1 if an export is outside its limits.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import stapes
+from stapes.audio import find_audio, read_mono
+from stapes.errors import StapesError, describe
+from stapes.evaluation.labels import find_labels, read_labels
+from stapes.evaluation.metrics import roc_auc
+from stapes.export.drivers import drive
+from stapes.export.targets import export_model
+from stapes.layers import SAMPLE_RATE
+from stapes.model import shipped_models
+
+EXPORTS = ("onnx", "onnx-int8", "torchscript", "tflite")
+MAX_MEAN_DIFFERENCE = 0.03
+MAX_AUC_DIFFERENCE = 0.003
+
+Recording = tuple[NDArray[np.int16], Sequence[tuple[float, float]]]
+"""Samples, and where the speech is in seconds."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """An export against the engine, over all steps of all recordings."""
+
+    description: dict[str, Any]
+    mean_difference: float
+    largest_difference: float
+    engine_auc: float
+    auc_difference: float
+
+    @property
+    def within_limits(self) -> bool:
+        return (
+            self.mean_difference <= MAX_MEAN_DIFFERENCE
+            and abs(self.auc_difference) <= MAX_AUC_DIFFERENCE
+        )
+
+
+def compare(model: str, export: str, recordings: Sequence[Recording]) -> Agreement:
+    """``export`` is one of ``EXPORTS``. A step is speech if its centre is."""
+    audio = [samples for samples, _ in recordings]
+    target, _, int8 = export.partition("-")
+    with TemporaryDirectory() as folder:
+        paths = export_model(model, target, folder, int8=bool(int8))
+        [path] = [path for path in paths if path.suffix == ".json"]
+        description = json.loads(path.read_text(encoding="utf-8"))
+        results = drive(path, audio)
+    engine = np.concatenate(
+        [stapes.probabilities(x, sample_rate=SAMPLE_RATE, model=model).values for x in audio]
+    )
+    labels = []
+    for result, (_, spans) in zip(results, recordings, strict=True):
+        centres = (np.arange(len(result)) + 0.5) * description["step_samples"] / SAMPLE_RATE
+        labels.append(np.searchsorted(np.ravel(spans), centres) % 2)
+    exported, truth = np.concatenate(results), np.concatenate(labels)
+    difference = np.abs(exported - engine)
+    auc = roc_auc(truth, engine)
+    change = roc_auc(truth, exported) - auc
+    return Agreement(description, difference.mean(), difference.max(), auc, change)
+
+
+def _row(model: str, export: str, result: Agreement) -> str:
+    sizes = [result.description.get(f"{what}_bytes") for what in ("weight", "file", "arena")]
+    cells = [
+        model,
+        export,
+        *(f"{size:,}" if size else "" for size in sizes),
+        f"{result.mean_difference:.4f}",
+        f"{result.largest_difference:.3f}",
+        f"{result.engine_auc:.4f}",
+        f"{result.auc_difference:+.4f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("python -m stapes.export.agreement")
+    parser.add_argument("folder", type=Path, help="audio, with a label file beside each recording")
+    parser.add_argument("-m", "--model", action="append", help="default: every shipped model")
+    parser.add_argument("-e", "--export", action="append", choices=EXPORTS, help="default: all")
+    options = parser.parse_args(arguments)
+    recordings = []
+    for path in find_audio(options.folder):
+        labels = find_labels(path)
+        if labels is None:
+            raise StapesError(f"{path} has no label file beside it")
+        recordings.append((read_mono(path), read_labels(labels)))
+    minutes = sum(len(samples) for samples, _ in recordings) / SAMPLE_RATE / 60
+    print(
+        "# Exports against the engine\n\n"
+        f"Written by `{parser.prog}`, from {len(recordings)} labelled recordings "
+        f"({minutes:.1f} minutes). [Other runtimes](export.md#agreement) gives the method.\n\n"
+        "| Model | Export | Weight bytes | File bytes | Arena bytes | Mean difference "
+        "| Largest difference | Engine's AUC | Export's, less that |\n" + "|---" * 9 + "|"
+    )
+    passed = True
+    for model in options.model or shipped_models():
+        for export in options.export or EXPORTS:
+            result = compare(model, export, recordings)
+            print(_row(model, export, result), flush=True)
+            if not result.within_limits:
+                print(f"{model} as {export} is outside the limits", file=sys.stderr)
+                passed = False
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (StapesError, OSError) as error:
+        sys.exit(describe(error))

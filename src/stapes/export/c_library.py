@@ -1,0 +1,39 @@
+"""The C export: one folder that is a CMake, Arduino, ESP-IDF and Zephyr library."""
+
+from stapes.export.c_sources import c_array, engine_files, render, source_paths, template_files
+from stapes.export.description import describe
+from stapes.layers import Layer
+from stapes.model import Model
+from stapes.model_file import decode
+
+
+def export_files(model: Model, prefix: str) -> dict[str, bytes]:
+    """Return each file's contents by its path."""
+    network = decode(model.data)
+    files = engine_files(network) | template_files("c")
+    sources = source_paths(files, prefix)
+    values = {
+        "step_samples": model.step_samples,
+        "state_bytes": model.state_bytes,
+        "model_bytes": len(model.data),
+        "model_array": c_array(model.data),
+        "sources": "\n".join(f"    {source}" for source in sources),
+    }
+    details = {
+        "prefix": prefix,
+        "header": f"src/{prefix}_vad.h",
+        "sources": sources,
+        "inputs": [{"name": "samples", "dtype": "int16", "scale": 2**-15}],
+        "outputs": [{"name": "probability", "dtype": "uint16", "scale": 2**-16}],
+        "state_bytes": model.state_bytes,
+        "weight_bytes": sum(map(_weight_bytes, network.layers)),
+        "file_bytes": len(model.data),
+    }
+    return render(files, prefix, values) | {f"{prefix}.json": describe(model, "c", details)}
+
+
+def _weight_bytes(layer: Layer) -> int:
+    bits = layer.weights.size * layer.bits
+    if layer.skip_weights is not None:
+        bits += layer.skip_weights.size * (layer.bits if layer.skip_weights.ndim == 2 else 8)
+    return (bits + 7) // 8 + layer.bias.nbytes

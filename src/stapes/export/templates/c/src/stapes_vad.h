@@ -1,0 +1,48 @@
+/* The Stapes voice activity detector with one model built in. Include this header.
+ *
+ *     static stapes_memory memory;
+ *     stapes_detector *detector;
+ *     stapes_start(&detector, &memory);
+ *
+ * Then give 16 kHz mono samples to stapes_detector_push(), as stapes.h describes.
+ */
+#ifndef STAPES_VAD_H
+#define STAPES_VAD_H
+
+#include <limits.h>
+
+#include "stapes.h"
+
+#if INT_MAX < 0x7FFFFFFF
+#error "Stapes needs a processor whose int has at least 32 bits"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define STAPES_STEP_SAMPLES @step_samples@ /* audio for each probability */
+#define STAPES_STATE_BYTES @state_bytes@ /* all the RAM but the stack, on every target */
+#define STAPES_MODEL_BYTES @model_bytes@
+
+/* Room for one detector, rightly aligned. Give each microphone its own. */
+typedef struct {
+    uint64_t words[(STAPES_STATE_BYTES + 7) / 8];
+} stapes_memory;
+
+/* The model file, for stapes_model_load(). */
+typedef union {
+    uint8_t bytes[STAPES_MODEL_BYTES];
+    uint32_t alignment;
+} stapes_model_file;
+
+extern const stapes_model_file stapes_built_in_model;
+
+/* Checks the built-in model, and starts a detector for it in `memory`. */
+stapes_status stapes_start(stapes_detector **detector, stapes_memory *memory);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

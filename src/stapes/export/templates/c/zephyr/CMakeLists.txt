@@ -1,0 +1,6 @@
+if(CONFIG_STAPES_VAD)
+    file(GLOB sources ${CMAKE_CURRENT_LIST_DIR}/../src/*.c)
+    zephyr_library_named(@prefix@)
+    zephyr_library_sources(${sources})
+    zephyr_include_directories(${CMAKE_CURRENT_LIST_DIR}/../src)
+endif()
