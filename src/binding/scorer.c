@@ -19,6 +19,8 @@ typedef struct {
     int busy;
     char *memory;
     stapes_scorer *scorers[MAX_CHANNELS];
+    /* A channel that has so far equalled the first is not scored: most stereo is dual mono. */
+    unsigned char distinct[MAX_CHANNELS];
     int16_t *blocks; /* [channels][BLOCK_SAMPLES] */
 } Scorer;
 
@@ -46,6 +48,7 @@ static PyObject *scorer_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     self->channels = (size_t)channels;
     self->step_samples = model->frontend.step_samples;
     self->limit = limit;
+    self->distinct[0] = 1;
 
     const size_t size = (stapes_scorer_size(model) + 63) / 64 * 64;
     self->memory = PyMem_Malloc(self->channels * (size + BLOCK_SAMPLES * sizeof(int16_t)));
@@ -70,10 +73,15 @@ static size_t score_block(Scorer *self, const pcm_view *pcm, size_t start, size_
     for (size_t c = 0; c < self->channels; c++) {
         int16_t *block = self->blocks + c * BLOCK_SAMPLES;
         pcm_read(pcm, c, start, count, block);
+        if (!self->distinct[c] && memcmp(block, self->blocks, count * sizeof *block) != 0) {
+            stapes_scorer_copy(self->scorers[c], self->scorers[0]);
+            self->distinct[c] = 1;
+        }
     }
     const size_t steps = stapes_scorer_push(self->scorers[0], self->blocks, count, out);
     for (size_t c = 1; c < self->channels; c++) {
         uint16_t other[MAX_BLOCK_STEPS];
+        if (!self->distinct[c]) continue;
         stapes_scorer_push(self->scorers[c], self->blocks + c * BLOCK_SAMPLES, count, other);
         for (size_t i = 0; i < steps; i++) out[i] = other[i] > out[i] ? other[i] : out[i];
     }
@@ -158,7 +166,8 @@ static PyObject *scorer_reset(PyObject *object, PyObject *unused) {
     Scorer *self = (Scorer *)object;
     (void)unused;
     if (refuse_if_busy(self)) return NULL;
-    for (size_t c = 0; c < self->channels; c++) stapes_scorer_reset(self->scorers[c]);
+    stapes_scorer_reset(self->scorers[0]);
+    memset(self->distinct + 1, 0, MAX_CHANNELS - 1);
     return Py_NewRef(Py_None);
 }
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from stapes.errors import StapesError
 from stapes.layers import SAMPLE_RATE
-from stapes.resampling import Resampler, checked_rate
+from stapes.resampling import Resampler, checked_rate, frame_samples
 from stapes.samples import FLOAT_LIMIT, check_floats, checked_channels
 
 if TYPE_CHECKING:
@@ -58,13 +59,17 @@ def find_audio(folder: Path, on_error: Callable[[OSError], object] = _raise) -> 
     return sorted(found)
 
 
-def _open_container(file: BinaryIO) -> "av.container.InputContainer":
+def _open_container(file: BinaryIO, name: str) -> "av.container.InputContainer":
     import av
 
-    # FFmpeg gets an open file and no protocols, so no name or playlist can make it fetch anything.
+    # FFmpeg gets an open file, no protocols, and of the name only an audio suffix as a hint. So no
+    # name or playlist can make it fetch anything, or take sound for a series of pictures.
+    suffix = Path(name).suffix.lower()
+    hint = f"audio{suffix if suffix in AUDIO_SUFFIXES else ''}"
+    unnamed = SimpleNamespace(name=hint, read=file.read, seek=file.seek, tell=file.tell)
     options = {"protocol_whitelist": "none"}
     try:
-        return av.open(file, "r", container_options=options, metadata_errors="replace")
+        return av.open(unnamed, "r", container_options=options, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
         raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
 
@@ -92,7 +97,7 @@ class AudioReader:
                 source = copy
             self._file = source
             try:
-                self._container = stack.enter_context(_open_container(source))
+                self._container = stack.enter_context(_open_container(source, self.name))
                 tracks = self._container.streams.audio
                 if not tracks or tracks[0].codec_context is None or not tracks[0].channels:
                     raise StapesError("has no audio track that can be decoded")
@@ -102,7 +107,6 @@ class AudioReader:
             except StapesError as error:
                 raise StapesError(f"{self.name}: {error}") from None
             self.layout = self.track.layout
-            self._seconds_read = 0.0
             self._close = stack.pop_all().close
 
     def __enter__(self) -> Self:
@@ -129,42 +133,34 @@ class AudioReader:
         """Blocks in one of FFmpeg's packed sample formats, such as "s16", as they are stored."""
         import av
 
-        from stapes.decoding import DamageError, Timeline, whole_track
+        from stapes.decoding import DamageError, TrackDecoder
 
+        decoder = TrackDecoder(self._container, self.track, self._file)
         sample_type = _SAMPLE_TYPES[sample_format]
-
-        def arrays(frames: list[av.AudioFrame]) -> Iterator[NDArray[Any]]:
-            for frame in frames:
-                values = np.frombuffer(frame.planes[0], sample_type, frame.samples * self.channels)
-                yield values.reshape(-1, self.channels)
-
-        def silence(seconds: float) -> Iterator[NDArray[Any]]:
-            for left in range(round(seconds * self.sample_rate), 0, -BLOCK_SAMPLES):
-                shape = (min(left, BLOCK_SAMPLES), self.channels)
-                yield np.full(shape, 128 if sample_format == "u8" else 0, sample_type)
-
-        timeline = Timeline(self._container)
         converter, setup = av.AudioResampler(), None
+
+        def converted(batch: av.AudioFrame | None) -> Iterator[NDArray[Any]]:
+            for frame in filter(None, converter.resample(batch)):
+                yield frame_samples(frame, sample_type, self.channels)
+
         try:
-            for frame in whole_track(self._container, self.track, self._file):
-                gap = timeline.gap_before(frame, self._seconds_read)
+            for gap, batch in decoder.batches(BLOCK_SAMPLES):
                 # Joined files and broadcasts change their rate or channels part of the way through.
-                current = (frame.format.name, frame.layout, frame.sample_rate)
+                current = (batch.format.name, batch.layout.name, batch.sample_rate)
                 if gap or current != setup:
-                    yield from arrays(converter.resample(None))
-                    yield from silence(gap)
-                    setup = current
+                    yield from converted(None)
                     converter = av.AudioResampler(
-                        sample_format, self.layout, self.sample_rate, BLOCK_SAMPLES
+                        sample_format, self.layout, self.sample_rate, threads=1
                     )
-                self._seconds_read += gap + frame.samples / frame.sample_rate
-                frame.pts = None
-                if converted := converter.resample(frame):
-                    yield from arrays(converted)
-            yield from arrays(converter.resample(None))
+                    setup = current
+                for left in range(round(gap * self.sample_rate), 0, -BLOCK_SAMPLES):
+                    shape = (min(left, BLOCK_SAMPLES), self.channels)
+                    yield np.full(shape, 128 if sample_format == "u8" else 0, sample_type)
+                yield from converted(batch)
+            yield from converted(None)
         except (DamageError, av.FFmpegError) as error:
             raise StapesError(
-                f"{self.name}: damaged or cut short at {self._seconds_read:.2f} s ({error})"
+                f"{self.name}: damaged or cut short at {decoder.seconds:.2f} s ({error})"
             ) from None
 
 

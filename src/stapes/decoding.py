@@ -5,10 +5,12 @@ FFmpeg raises for some damage, flags packets for more, and for the rest just sto
 
 import os
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import av
 from av.container import InputContainer
+
+Packet: TypeAlias = "av.Packet[Any]"
 
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", b"\0\0\0\0")
 _STATE_TRACK_LENGTH = {"aiff", "ape", "au", "flac", "mov", "wv"}
@@ -45,23 +47,22 @@ def _stated_seconds(container: InputContainer, track: av.AudioStream, size: int)
     return seconds if lacks_bytes or kind in _STATE_TRACK_LENGTH else 0
 
 
-def _end_seconds(packet: av.Packet) -> float:
+def _end_seconds(packet: Packet) -> float:
     return float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
 
 
-def whole_track(
+def _whole_track(
     container: InputContainer, track: av.AudioStream, file: BinaryIO
 ) -> Iterator[av.AudioFrame]:
     """Every frame of the track, or DamageError at the first sign of damage."""
     may_end_mid_packet = _is_unfinished_wav(file)
-    latest: dict[int, av.Packet] = {}
-    index = track.index
+    latest: dict[object, Packet] = {}
     try:
         for packet in container.demux():
-            source = packet.stream.index
-            if packet.size and (source == index or _is_later(packet, latest.get(source))):
-                latest[source] = packet
-            if source != index:
+            stream = packet.stream
+            if packet.size and (stream is track or _is_later(packet, latest.get(stream))):
+                latest[stream] = packet
+            if stream is not track:
                 continue
             if packet.is_corrupt and not may_end_mid_packet:
                 raise DamageError("a packet is incomplete")
@@ -78,23 +79,45 @@ def whole_track(
         raise DamageError(f"its header promises {stated:.2f} s")
 
 
-def _is_later(packet: av.Packet, other: av.Packet | None) -> bool:
+def _is_later(packet: Packet, other: "Packet | None") -> bool:
     """Video packets are not stored in the order of their times."""
     return other is None or (packet.pts or 0) >= (other.pts or 0)
 
 
-class Timeline:
-    """Finds the holes in a track, such as sound that starts after the picture does."""
+class TrackDecoder:
+    """Gathers a track's small frames into batches, which are far cheaper to convert."""
 
-    def __init__(self, container: InputContainer) -> None:
-        self._trusted = _kind(container) in _KEEP_TRUE_TIME
+    def __init__(self, container: InputContainer, track: av.AudioStream, file: BinaryIO) -> None:
+        self._frames = _whole_track(container, track, file)
+        self._keeps_time = _kind(container) in _KEEP_TRUE_TIME
         self._origin = max(container.start_time or 0, 0) / av.time_base
+        self.seconds = 0.0
+        """The time reached."""
 
-    def gap_before(self, frame: av.AudioFrame, seconds_read: float) -> float:
-        """The seconds of silence that keep ``frame`` at the time when a player plays it."""
-        if not self._trusted or frame.time is None:
-            return 0
-        gap = frame.time - self._origin - seconds_read
+    def batches(self, samples: int) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Each batch, with the seconds of silence that belong before it."""
+        waiting, silence = av.AudioFifo(), 0.0
+        for frame in self._frames:
+            gap = self._gap_before(frame) if self._keeps_time else 0.0
+            self.seconds += gap + frame.samples / frame.sample_rate
+            frame.pts = None
+            if not gap and waiting.samples < samples:
+                try:
+                    waiting.write(frame)
+                    continue
+                except ValueError:  # the rate, channels or sample type changed
+                    pass
+            if batch := waiting.read():
+                yield silence, batch
+                silence = 0.0
+            waiting, silence = av.AudioFifo(), silence + gap
+            waiting.write(frame)
+        if batch := waiting.read():
+            yield silence, batch
+
+    def _gap_before(self, frame: av.AudioFrame) -> float:
+        """A hole in the track, as where sound starts after the picture does."""
+        gap = (frame.time or 0) - self._origin - self.seconds
         if gap > _LONGEST_GAP_SECONDS:
             raise DamageError(f"its timestamps jump by {gap:.0f} s")
-        return gap if gap > 0.1 else 0
+        return gap if gap > 0.1 else 0.0

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stapes.audio import AudioReader
 from stapes.errors import StapesError
+from stapes.resampling import frame_samples
 
 # For each suffix: the container, and the codec for each depth that it holds exactly. A depth is
 # a count of integer bits, or the name of a float type or a companding law.
@@ -147,7 +148,7 @@ class AudioWriter:
             return
         frame = av.AudioFrame(self._encoding.sample_format, self._layout, len(block))
         frame.sample_rate, frame.pts = self._encoding.sample_rate, self._count
-        np.frombuffer(frame.planes[0], block.dtype, block.size).reshape(block.shape)[:] = block
+        frame_samples(frame, block.dtype, block.shape[1])[:] = block
         self._count += len(block)
         self._container.mux(self._track.encode(frame))
 

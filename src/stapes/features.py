@@ -25,5 +25,5 @@ def engine_features(frontend: Frontend, samples: NDArray[np.int16]) -> NDArray[n
     """int8 (steps, frames, features) for the complete steps of mono int16 at 16 kHz."""
     if samples.dtype != np.int16 or samples.ndim != 1:
         raise StapesError(f"features need int16 (samples,), not {samples.dtype} {samples.shape}")
-    codes = _engine.features(_packed(frontend), np.require(samples, requirements="CA"))
+    codes = _engine.features(_packed(frontend), np.require(samples, requirements=("C", "A")))
     return np.frombuffer(codes, np.int8).reshape(-1, frontend.frames, frontend.features)

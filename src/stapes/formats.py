@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stapes.segments import Segment
 
@@ -57,7 +57,7 @@ def _csv(detections: Sequence[Detection]) -> str:
         formula = file[:1].isspace() or file.startswith(("=", "+", "-", "@"))
         cell = io.StringIO()
         # Quoted for any separator, because spreadsheets differ by locale in where they split.
-        quoting = csv.QUOTE_ALL if re.search(r"[;\t]", file) else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if re.search(r"[;\t]", file) else csv.QUOTE_MINIMAL
         csv.writer(cell, quoting=quoting).writerow([f"./{file}" if formula else file])
         name = cell.getvalue().removesuffix("\r\n")
         text.writelines(f"{name},{start:.3f},{end:.3f}\n" for start, end in segments)

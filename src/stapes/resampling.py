@@ -2,10 +2,10 @@
 
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from stapes.errors import StapesError
 
@@ -30,6 +30,12 @@ def checked_rate(sample_rate: object) -> int:
     )
 
 
+def frame_samples(frame: "av.AudioFrame", dtype: DTypeLike, channels: int) -> NDArray[Any]:
+    """A (samples, channels) view of a packed frame. It is far cheaper than ``to_ndarray``."""
+    plane: Any = frame.planes[0]
+    return np.ndarray((frame.samples, channels), dtype, plane)
+
+
 class Resampler:
     """Changes the rate of float32 (samples, channels) blocks, with no shift in time.
 
@@ -44,7 +50,8 @@ class Resampler:
         self._channels = channels
         self._layout = av.AudioLayout(f"{channels} channels")
         self._new_frame = av.AudioFrame
-        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate)
+        # By default every filter starts a thread for each core, which a server cannot afford.
+        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate, threads=1)
         self._filter = self._new_filter()
         self._taken = self._given = 0
 
@@ -54,7 +61,7 @@ class Resampler:
             return block
         frame = self._new_frame("flt", self._layout, len(block))
         frame.sample_rate = self._source_rate
-        np.frombuffer(frame.planes[0], np.float32, block.size).reshape(block.shape)[:] = block
+        frame_samples(frame, np.float32, self._channels)[:] = block
         self._taken += len(block)
         return self._joined(self._filter.resample(frame))
 
@@ -67,10 +74,8 @@ class Resampler:
         return np.pad(rest[:owed], ((0, max(owed - len(rest), 0)), (0, 0)))
 
     def _joined(self, frames: "list[av.AudioFrame]") -> NDArray[np.float32]:
-        parts = [
-            np.frombuffer(frame.planes[0], np.float32, frame.samples * self._channels)
-            for frame in frames
-        ]
-        joined = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
-        self._given += len(joined) // self._channels
-        return joined.reshape(-1, self._channels)
+        parts = [frame_samples(frame, np.float32, self._channels) for frame in frames]
+        parts = parts or [np.empty((0, self._channels), np.float32)]
+        joined = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        self._given += len(joined)
+        return joined

@@ -76,7 +76,7 @@ def check_floats(samples: NDArray[Any], limit: float = FLOAT_LIMIT) -> float:
 def to_float32(samples: NDArray[Any]) -> NDArray[np.float32]:
     """int16 or float samples, at a full scale of 1.0."""
     if samples.dtype == np.int16:
-        return samples * np.float32(1 / 32768)
+        samples = samples * np.float32(1 / 32768)
     return samples.astype(np.float32, copy=False)
 
 

@@ -1,13 +1,14 @@
 """The entry point: finds the command, and turns users' errors into one line."""
 
+import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from stapes.cli.console import complain
+from stapes.cli.quick import quick_arguments
 from stapes.errors import StapesError
 
 COMMANDS = (
@@ -43,17 +44,30 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_program)
     for name in names:
-        if find_spec(f"stapes.cli.{name}"):
-            app.command(name)(import_module(f"stapes.cli.{name}").command)
+        app.command(name)(import_module(f"stapes.cli.{name}").command)
     return app
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+def _run(arguments: list[str]) -> None:
     chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
+    if chosen == ("detect",):
+        from stapes.cli.detect import command
+
+        if given := quick_arguments(command, arguments[1:]):
+            return command(**given)
+    build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
     try:
-        build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
+        _run(sys.argv[1:] if arguments is None else arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (StapesError, OSError) as error:
         complain(error)
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)

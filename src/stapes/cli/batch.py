@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import typer
-
 from stapes.audio import AudioReader, find_audio
 from stapes.cli.console import ProgressBar, complain
 from stapes.detection import detect_recording
@@ -147,7 +145,7 @@ class Batch:
     def finish(self) -> None:
         """Exit with status 1 if anything failed."""
         if self.failures:
-            raise typer.Exit(1)
+            sys.exit(1)
 
     def run(self, detector: Detector, jobs: int = 1) -> Iterator[tuple[Input, Detection]]:
         """The results of the inputs that could be read, in order. 0 jobs is one for each core."""

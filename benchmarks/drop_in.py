@@ -1,0 +1,93 @@
+"""Run the same programs on the real packages and on ours, and score both against true labels.
+
+    python benchmarks/drop_in.py LABELLED_FOLDER [LABELLED_FOLDER ...]
+
+Prints a Markdown table of F1 on 10 ms frames, pooled over each folder's files. Needs silero-vad
+and webrtcvad-wheels, which the dev extra has.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import silero_vad
+import torch
+import webrtcvad
+
+from stapes.audio import find_audio, read_mono
+from stapes.compat import silero_vad as our_silero_vad
+from stapes.compat import webrtcvad as our_webrtcvad
+from stapes.evaluation.labels import find_labels, read_labels
+
+Spans = list[tuple[float, float]]
+Program = Callable[[Any, np.ndarray], Spans]
+RATE = 16_000
+
+
+def whole_file(vad: Any, samples: np.ndarray) -> Spans:
+    wav = torch.from_numpy(samples / np.float32(32768))
+    stamps = vad.get_speech_timestamps(wav, vad.load_silero_vad())
+    return [(stamp["start"] / RATE, stamp["end"] / RATE) for stamp in stamps]
+
+
+def live(vad: Any, samples: np.ndarray) -> Spans:
+    iterator = vad.VADIterator(vad.load_silero_vad())
+    chunks = torch.from_numpy(samples / np.float32(32768)).split(512)
+    events = filter(None, (iterator(chunk) for chunk in chunks if len(chunk) == 512))
+    times = [sample / RATE for event in events for sample in event.values()] + [len(samples) / RATE]
+    return list(zip(times[::2], times[1::2], strict=False))
+
+
+def frame_by_frame(mode: int, module: Any, samples: np.ndarray) -> Spans:
+    vad = module.Vad(mode)
+    starts = range(0, len(samples) - 479, 480)
+    speech = [at for at in starts if vad.is_speech(samples[at : at + 480].tobytes(), RATE)]
+    return [(at / RATE, (at + 480) / RATE) for at in speech]
+
+
+def on_grid(spans: Spans, samples: np.ndarray) -> np.ndarray:
+    centres = (np.arange(len(samples) // 160) + 0.5) / 100
+    speech = np.zeros(len(centres), bool)
+    for span in spans:
+        speech[slice(*np.searchsorted(centres, span))] = True
+    return speech
+
+
+def labelled(folder: Path) -> list[tuple[np.ndarray, Spans]]:
+    pairs = [(path, find_labels(path)) for path in find_audio(folder)]
+    if not pairs or not all(labels for _, labels in pairs):
+        raise SystemExit(f"{folder} must hold audio files, each with a label file beside it")
+    return [(read_mono(path), read_labels(labels)) for path, labels in pairs]
+
+
+def f1(program: Program, module: Any, recordings: list[tuple[np.ndarray, Spans]]) -> float:
+    found = np.concatenate([on_grid(program(module, audio), audio) for audio, _ in recordings])
+    truth = np.concatenate([on_grid(spans, audio) for audio, spans in recordings])
+    return 2 * (found & truth).sum() / (found.sum() + truth.sum())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folders", type=Path, nargs="+")
+    folders = parser.parse_args().folders
+    sets = [labelled(folder) for folder in folders]
+    programs = {
+        "`get_speech_timestamps`": (whole_file, silero_vad, our_silero_vad),
+        "`VADIterator`": (live, silero_vad, our_silero_vad),
+    } | {
+        f"`Vad({mode}).is_speech`": (partial(frame_by_frame, mode), webrtcvad, our_webrtcvad)
+        for mode in range(4)
+    }
+    print("| F1, theirs / ours |", *(f"{folder.name} |" for folder in folders), "Mean |")
+    print("|---" * (len(folders) + 2) + "|")
+    for name, (program, *modules) in programs.items():
+        scores = np.array([[f1(program, module, each) for module in modules] for each in sets])
+        cells = (f"{theirs:.3f} / {ours:.3f} |" for theirs, ours in [*scores, scores.mean(axis=0)])
+        print(f"| {name} |", *cells, flush=True)
+
+
+if __name__ == "__main__":
+    main()

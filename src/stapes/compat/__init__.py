@@ -1,0 +1,1 @@
+"""Drop-in replacements for the ``silero_vad`` and ``webrtcvad`` packages."""

@@ -1,0 +1,66 @@
+"""The interface of the ``webrtcvad`` package: ``from stapes.compat import webrtcvad``."""
+
+import json
+import operator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from stapes.errors import StapesError
+from stapes.stream import Stream
+
+MODES_FILE = Path(__file__).with_name("webrtcvad_modes.json")
+"""Written by benchmarks/webrtcvad_modes.py for the default model."""
+
+
+@cache
+def mode_thresholds() -> tuple[float, ...]:
+    """The probability from which each mode calls a frame speech."""
+    modes = json.loads(MODES_FILE.read_text(encoding="utf-8"))["modes"]
+    return tuple(mode["threshold"] for mode in modes)
+
+
+class Error(StapesError):
+    """A frame that WebRTC's detector would refuse too."""
+
+
+def valid_rate_and_frame_length(rate: int, frame_length: int) -> bool:
+    """Whether ``frame_length`` samples are 10, 20 or 30 ms at 8, 16, 32 or 48 kHz."""
+    for value in (rate, frame_length):
+        if operator.index(value) >= 1 << 31:
+            raise StapesError(f"{value} is too large for a rate or a frame length")
+    lengths = (rate // 100, rate // 50, 3 * rate // 100)
+    return rate in (8_000, 16_000, 32_000, 48_000) and frame_length in lengths
+
+
+class Vad:
+    """Judges the frames of one stream, in order. Higher modes, 0 to 3, call less of it speech."""
+
+    def __init__(self, mode: int | None = None) -> None:
+        self.set_mode(0 if mode is None else mode)
+        self._stream: Stream | None = None
+
+    def set_mode(self, mode: int) -> None:
+        """Takes effect from the next frame."""
+        if operator.index(mode) not in range(4):
+            raise StapesError(f"the mode must be 0, 1, 2 or 3, not {mode}")
+        self._threshold = mode_thresholds()[mode]
+
+    def is_speech(self, buf: Any, sample_rate: int, length: int | None = None) -> bool:
+        """Whether the next frame of mono 16-bit PCM is speech. ``length`` counts samples."""
+        view = memoryview(buf)
+        if view.format.lstrip("<=@") not in ("B", "b", "c", "h"):
+            raise Error(f"a frame must be 16-bit PCM, not a buffer of type '{view.format}'")
+        held = view.nbytes // 2
+        length = length or held
+        if length > held:
+            raise IndexError(f"length is {length}, but the buffer holds {held} samples")
+        if not valid_rate_and_frame_length(sample_rate, length):
+            raise Error(
+                "a frame must be 10, 20 or 30 ms at 8, 16, 32 or 48 kHz, "
+                f"not {length} samples at {sample_rate} Hz"
+            )
+        if self._stream is None or self._stream.sample_rate != sample_rate:
+            self._stream = Stream(sample_rate=sample_rate)
+        self._stream.push(view.tobytes()[: 2 * length])
+        return self._stream.probability >= self._threshold

@@ -1,0 +1,141 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+from audio_files import at_rate, decode, encode, write_wav
+
+import stapes
+from stapes.cli.options import LISTENING_PAD_SECONDS
+from stapes.encoding import AudioWriter
+
+
+@pytest.fixture(scope="module")
+def talk(conversation):
+    return conversation[:112_000]
+
+
+def speech_in(path, **settings):
+    return stapes.detect(path, pad_seconds=LISTENING_PAD_SECONDS, **settings)
+
+
+def manifest(folder):
+    return [json.loads(line) for line in (folder / "manifest.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "dtype", "rate", "channels"),
+    [
+        ("a.wav", "pcm_s16le", np.int16, 44_100, 2),
+        ("a.wav", "pcm_s24le", np.int32, 48_000, 6),
+        ("a.wav", "pcm_s32le", np.int32, 16_000, 1),
+        ("a.wav", "pcm_f32le", np.float32, 22_050, 2),
+        ("a.wav", "pcm_f64le", np.float64, 16_000, 1),
+        ("a.wav", "pcm_u8", np.int16, 16_000, 1),
+        ("a.wav", "pcm_mulaw", np.int16, 8_000, 1),
+        ("a.flac", "flac", np.int16, 16_000, 1),
+        ("a.flac", "flac", np.int32, 96_000, 2),
+        ("a.aiff", "pcm_s24be", np.int32, 44_100, 2),
+        ("a.m4a", "alac", np.int32, 44_100, 2),
+        ("a.m4a", "alac", np.int16, 16_000, 1),
+    ],
+)
+def test_trim_keeps_the_exact_samples(run_cli, tmp_path, talk, name, codec, dtype, rate, channels):
+    audio = at_rate(talk, rate)[:, None] / 32768 * np.linspace(0.999, 0.3, channels)
+    scale = np.iinfo(dtype).max if np.issubdtype(dtype, np.integer) else 1
+    source = encode(tmp_path / name, (audio * scale).astype(dtype), codec, rate)
+    assert run_cli("trim", source, "-o", tmp_path / f"out-{name}").code == 0
+    whole, _, _ = decode(source)
+    expected = np.concatenate([whole[segment.to_slice(rate)] for segment in speech_in(source)])
+    samples, *rest = decode(tmp_path / f"out-{name}")
+    assert rest == [rate, codec]
+    np.testing.assert_array_equal(samples, expected, strict=True)
+
+
+def test_trim_only_the_ends(run_cli, tmp_path, conversation, conversation_path):
+    assert run_cli("trim", conversation_path, "--ends", "-o", tmp_path / "a.wav").code == 0
+    first, *_, last = speech_in(conversation_path)
+    expected = conversation[stapes.Segment(first.start, last.end).to_slice(16_000)]
+    np.testing.assert_array_equal(decode(tmp_path / "a.wav")[0][:, 0], expected)
+
+
+@pytest.mark.parametrize("suffix", [".mp3", ".m4a", ".ogg", ".opus", ".webm", ".flac", ".caf"])
+def test_other_formats_keep_the_rate_and_channels(run_cli, tmp_path, talk, suffix):
+    source = write_wav(tmp_path / "a.wav", np.repeat(at_rate(talk, 48_000)[:, None], 2, 1), 48_000)
+    assert run_cli("trim", source, "-o", tmp_path / f"b{suffix}").code == 0
+    samples, rate, _ = decode(tmp_path / f"b{suffix}")
+    assert (rate, samples.shape[1]) == (48_000, 2)
+    assert len(samples) / rate == pytest.approx(sum(s.duration for s in speech_in(source)), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "options", "named"),
+    [
+        ("talk.wav", "talk.wav", ["--force"], "also an input"),
+        ("talk.wav", "silent.wav", [], "already exists"),
+        ("silent.wav", "new.wav", [], "no speech"),
+        ("talk.wav", "new.xyz", [], "use one of"),
+        ("talk.wav", "new.opus", [], "22050 Hz"),
+        ("float.wav", "new.flac", [], "exactly"),
+        ("six.wav", "new.mp3", [], "6 channels"),
+        ("cut.wav", "new.wav", [], "cut short"),
+    ],
+)
+def test_a_refused_trim_changes_no_file(run_cli, tmp_path, talk, source, output, options, named):
+    whole = write_wav(tmp_path / "talk.wav", talk, 22_050)
+    write_wav(tmp_path / "silent.wav", 0 * talk)
+    write_wav(tmp_path / "six.wav", np.repeat(talk[:, None], 6, axis=1))
+    encode(tmp_path / "float.wav", (talk / 32768).astype(np.float32), "pcm_f32le")
+    (tmp_path / "cut.wav").write_bytes(whole.read_bytes()[:99_000])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, _, err = run_cli("trim", tmp_path / source, "-o", tmp_path / output, *options)
+    assert code == 1 and named in err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(("command", "output"), [("trim", "out/a.wav"), ("split", "out")])
+def test_a_kill_leaves_no_half_written_file(
+    run_cli, tmp_path, monkeypatch, conversation_path, command, output
+):
+    monkeypatch.setattr(AudioWriter, "finish", lambda _: signal.raise_signal(signal.SIGTERM))
+    assert run_cli(command, conversation_path, "-o", tmp_path / output).code != 0
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_split_respects_the_maximum_and_its_manifest_is_true(run_cli, tmp_path, talk):
+    audio = np.stack([at_rate(talk, 44_100), at_rate(talk // 3, 44_100)], axis=1)
+    source = encode(tmp_path / "a b.flac", audio, "flac", 44_100)
+    assert run_cli("split", source, "-o", tmp_path / "out", "--max-segment-seconds", 1).code == 0
+    lines = manifest(tmp_path / "out")
+    expected = speech_in(source, max_segment_seconds=1)
+    assert [(line["start"], line["end"]) for line in lines] == expected
+    assert len(list((tmp_path / "out").iterdir())) == len(lines) + 1
+    for line, segment in zip(lines, expected, strict=True):
+        samples, *rest = decode(tmp_path / "out" / line["audio_filepath"])
+        assert rest == [44_100, "flac"] and line["source"] == str(source)
+        assert line["duration"] == pytest.approx(len(samples) / 44_100, abs=1e-4)
+        assert line["duration"] <= 1
+        np.testing.assert_array_equal(samples, audio[segment.to_slice(44_100)])
+
+
+def test_split_a_folder_twice_with_a_bad_file_and_the_output_inside(run_cli, tmp_path, talk):
+    write_wav(tmp_path / "one/x.wav", talk)
+    write_wav(tmp_path / "two/x.wav", talk)
+    write_wav(tmp_path / "silent.wav", 0 * talk)
+    (tmp_path / "bad.wav").write_text("not audio")
+    arguments = ("split", tmp_path, "-o", tmp_path / "out")
+    code, _, err = run_cli(*arguments)
+    lines = manifest(tmp_path / "out")
+    assert code == 1 and "bad.wav" in err
+    assert {line["audio_filepath"].split("-")[0] for line in lines} == {"one/x", "two/x"}
+    assert "already exists" in run_cli(*arguments).err
+    run_cli(*arguments, "--force")
+    assert manifest(tmp_path / "out") == lines
+
+
+def test_split_never_writes_over_another_input(run_cli, tmp_path, talk):
+    write_wav(tmp_path / "a.wav", talk)
+    before = write_wav(tmp_path / "a-0001.wav", talk).read_bytes()
+    code, _, err = run_cli("split", tmp_path, "-o", tmp_path, "--force")
+    assert code == 1 and "also an input" in err
+    assert (tmp_path / "a-0001.wav").read_bytes() == before

@@ -1,0 +1,88 @@
+"""Our module beside the real ``webrtcvad``."""
+
+import hashlib
+import inspect
+import json
+
+import numpy as np
+import pytest
+from audio_files import at_rate, frame_f1
+
+import stapes
+from stapes.compat import webrtcvad as ours
+
+real = pytest.importorskip("webrtcvad")
+
+
+def speech_frames(module, samples, rate=16_000, milliseconds=30, mode=None):
+    vad, data, size = module.Vad(mode), samples.tobytes(), 2 * rate * milliseconds // 1000
+    answers = [vad.is_speech(data[at : at + size], rate) for at in range(0, len(data) - size, size)]
+    assert {type(answer) for answer in answers} == {bool}
+    return [
+        (i * milliseconds / 1000, (i + 1) * milliseconds / 1000) for i in np.flatnonzero(answers)
+    ]
+
+
+def test_signatures_match():
+    def signatures(module):
+        vad = module.Vad
+        functions = (vad, vad.set_mode, vad.is_speech, module.valid_rate_and_frame_length)
+        return [
+            [(p.name, p.default) for p in inspect.signature(f).parameters.values()]
+            for f in functions
+        ]
+
+    assert signatures(ours) == signatures(real)
+
+
+def test_the_same_frames_are_valid():
+    for rate in (0, 8_000, 16_000, 22_050, 32_000, 44_100, 48_000, 96_000):
+        for length in range(0, 3_000, 10):
+            expected = real.valid_rate_and_frame_length(rate, length)
+            assert ours.valid_rate_and_frame_length(rate, length) is expected
+
+
+@pytest.mark.parametrize("rate", [8_000, 16_000, 32_000, 48_000])
+@pytest.mark.parametrize("milliseconds", [10, 20, 30])
+def test_every_frame_size_finds_the_speech(conversation, conversation_truth, rate, milliseconds):
+    found = speech_frames(ours, at_rate(conversation, rate), rate, milliseconds, mode=2)
+    assert frame_f1(found, conversation_truth) > 0.9
+
+
+def test_in_noise_every_mode_beats_webrtc_and_higher_ones_pass_less(
+    conversation, conversation_truth, clips
+):
+    noisy = conversation // 2 + np.resize(clips("noise/dishes*")[0], len(conversation)) // 3
+    counts = []
+    for mode in range(4):
+        theirs, mine = (speech_frames(module, noisy, mode=mode) for module in (real, ours))
+        assert frame_f1(mine, conversation_truth) > frame_f1(theirs, conversation_truth)
+        counts.append(len(mine))
+    assert all(np.diff(counts) < 0)
+
+
+@pytest.mark.parametrize("module", [real, ours], ids=["real", "ours"])
+def test_the_same_calls_pass_and_fail(module):
+    vad = module.Vad()
+    assert vad.is_speech(bytearray(640), 16_000, 160) is False
+    assert vad.is_speech(bytes(321), 16_000) is False
+    with pytest.raises(ValueError, match="mode"):
+        vad.set_mode(4)
+    with pytest.raises(TypeError):
+        vad.set_mode(1.0)
+    with pytest.raises(IndexError):
+        vad.is_speech(bytes(320), 16_000, 320)
+    for size, rate in ((100, 16_000), (882, 44_100)):
+        with pytest.raises(Exception, match="frame"):
+            vad.is_speech(bytes(size), rate)
+
+
+def test_floats_are_not_read_as_pcm():
+    with pytest.raises(ours.Error, match="16-bit"):
+        ours.Vad().is_speech(np.zeros(160, np.float32), 16_000)
+
+
+def test_the_modes_were_measured_on_the_default_model():
+    """If this fails, run benchmarks/webrtcvad_modes.py as docs/switching.md shows."""
+    measured = json.loads(ours.MODES_FILE.read_text())
+    assert measured["model_sha256"] == hashlib.sha256(stapes.load_model().data).hexdigest()
