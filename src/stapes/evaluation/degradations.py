@@ -9,8 +9,8 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+import scipy  # its submodules load on first use, and scipy.signal takes a second
 from numpy.typing import NDArray
-from scipy import signal
 
 from stapes.layers import SAMPLE_RATE
 
@@ -47,16 +47,16 @@ def rumble(samples: Samples, snr_db: float = 0) -> Samples:
 
 def mu_law(samples: Samples) -> Samples:
     """Pass through 8 kHz and eight bits of mu-law."""
-    narrow = np.clip(signal.resample_poly(samples / FULL_SCALE, 1, 2), -1, 1)
+    narrow = np.clip(scipy.signal.resample_poly(samples / FULL_SCALE, 1, 2), -1, 1)
     codes = np.rint(127 * np.log1p(_MU * np.abs(narrow)) / np.log1p(_MU))
     decoded = np.sign(narrow) * np.expm1(codes / 127 * np.log1p(_MU)) / _MU
-    return _rounded(signal.resample_poly(decoded, 2, 1)[: len(samples)] * FULL_SCALE)
+    return _rounded(scipy.signal.resample_poly(decoded, 2, 1)[: len(samples)] * FULL_SCALE)
 
 
 def telephone(samples: Samples) -> Samples:
     """Keep 300 to 3,400 Hz, then pass through ``mu_law``."""
-    taps = signal.firwin(255, [300, 3400], pass_zero=False, fs=SAMPLE_RATE)
-    return mu_law(_rounded(signal.oaconvolve(samples, taps, mode="same")))
+    taps = scipy.signal.firwin(255, [300, 3400], pass_zero=False, fs=SAMPLE_RATE)
+    return mu_law(_rounded(scipy.signal.oaconvolve(samples, taps, mode="same")))
 
 
 SWEEP: dict[str, Transform] = {

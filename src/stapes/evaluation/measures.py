@@ -156,8 +156,9 @@ def _curve(pairs: Sequence[Pair]) -> Curve | None:
 
 def _thinned(curve: Curve) -> NDArray[np.float64]:
     """(false-positive rate, recall) rows, evenly spaced along the curve."""
-    points = np.vstack([[0, 0], np.column_stack([curve.false_positive_rate, curve.recall])])
-    return points[np.unique(np.searchsorted(points.sum(axis=1), np.linspace(0, 2, _ROC_POINTS)))]
+    rate, recall = np.r_[0, curve.false_positive_rate], np.r_[0, curve.recall]
+    along = np.linspace(0, 2, _ROC_POINTS)
+    return np.column_stack([np.interp(along, rate + recall, axis) for axis in (rate, recall)])
 
 
 def _operating_points(pairs: Sequence[Pair], thresholds: set[float]) -> list[OperatingPoint]:

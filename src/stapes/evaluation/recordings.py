@@ -57,12 +57,12 @@ class Recording:
             position += len(block)
             count += len(held[-1])
             if count >= BLOCK_SAMPLES:
-                yield self._mono(held)
+                yield to_int16(mix_to_mono(np.concatenate(held)))
                 held, count = [], 0
             if end and position >= end:
                 break
         if count:
-            yield self._mono(held)
+            yield to_int16(mix_to_mono(np.concatenate(held)))
 
     def truth(self, samples: int) -> Truth:
         """The label of each complete frame."""
@@ -75,12 +75,6 @@ class Recording:
                 f"{self.path}: its labels run to {last:g} s, but the audio ends at {seconds:.2f} s"
             )
         return frame_truth(self.marks, samples // FRAME_SAMPLES, self.unmarked)
-
-    def _mono(self, blocks: list[NDArray[np.float32]]) -> NDArray[np.int16]:
-        samples = np.concatenate(blocks)
-        if not np.isfinite(samples).all():
-            raise StapesError(f"{self.path}: the audio holds NaN or infinity")
-        return to_int16(mix_to_mono(samples))
 
 
 @dataclass(frozen=True)

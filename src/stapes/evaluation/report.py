@@ -11,7 +11,7 @@ from stapes.evaluation.charts import colour, curves_svg
 from stapes.evaluation.mistakes import KINDS, Mistake
 from stapes.evaluation.protocol import FRAME_SAMPLES, FRAMES_PER_SECOND, Label, runs
 from stapes.evaluation.results import Results
-from stapes.evaluation.summary import FRAMES, summary_tables, threshold_table
+from stapes.evaluation.summary import set_table, summary_tables, threshold_table
 from stapes.evaluation.wav import wav_bytes
 
 
@@ -31,11 +31,11 @@ def _sections(results: Results) -> Iterator[str]:
     yield from (table.html() for table in summary_tables(results))
 
     yield "<h2 id='curves'>Curves</h2>"
-    yield f"<p>{FRAMES} A dot marks each detector's threshold. A set with one class has none.</p>"
+    yield "<p>A dot marks each detector's threshold. A set with one class has no curves.</p>"
     for index, figures in enumerate(detectors[0].sets):
         if figures.auc:
             svg = curves_svg({detector.name: detector.sets[index] for detector in detectors})
-            yield f"<h3>{escape(figures.name)}</h3>"
+            yield set_table(results, index).html()
             yield f"<img alt='ROC and DET curves' src='{_data_uri('image/svg+xml', svg)}'>"
 
     yield "<h2 id='thresholds'>Thresholds</h2>"

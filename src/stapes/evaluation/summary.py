@@ -12,6 +12,7 @@ from stapes.evaluation.words import PLACEMENTS
 
 ABSENT = "-"
 FRAMES = "Protocol: causal 10 ms frames."
+WINDOWS = "Window AUC: complete 200 ms windows."
 INTERVALS = "In brackets: 95% bootstrap intervals over files."
 
 _DECIMAL, _SHARE, _RATE, _MILLISECONDS = ".3f", ".1%", ".0f", ".0f"
@@ -42,8 +43,8 @@ def summary_tables(results: Results) -> list[Table]:
     tables = [
         view.table(
             "Accuracy",
-            f"{FRAMES} Window AUC: complete 200 ms windows. ROC AUC is pooled over the files of a "
-            f"set; the other columns are plain means over the sets. {INTERVALS}",
+            f"{FRAMES} {WINDOWS} Frames are pooled over the files of a set, and a column that "
+            f"names no set is a plain mean over the sets. {INTERVALS}",
             view.accuracy(),
         ),
         view.table(
@@ -84,6 +85,22 @@ def summary_tables(results: Results) -> list[Table]:
         view.sets(),
     ]
     return [table for table in tables if table.rows and len(table.header) > table.keys]
+
+
+def set_table(results: Results, index: int) -> Table:
+    """Every detector's ranking measures on the set at an index, each with its interval."""
+    view = _View(results)
+    group = view.by_set[index]
+    columns = (
+        _Column(title, [getattr(figures, name) for figures in group], style, intervals=True)
+        for title, name, style in (
+            ("Frame AUC", "auc", _DECIMAL),
+            ("Window AUC", "window_auc", _DECIMAL),
+            ("Best F1", "best_f1", _DECIMAL),
+            ("FPR at 95% recall", "fpr_at_95_recall", _SHARE),
+        )
+    )
+    return view.table(group[0].name, f"{FRAMES} {WINDOWS} {INTERVALS}", columns)
 
 
 def threshold_table(detector: DetectorResult) -> Table:
