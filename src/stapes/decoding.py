@@ -16,6 +16,8 @@ _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", b"\0\0\0\0")
 _STATE_TRACK_LENGTH = {"aiff", "ape", "au", "flac", "mov", "wv"}
 _KEEP_TRUE_TIME = {"matroska", "mov"}
 _SLACK_SECONDS = 0.25
+_SLACK_BYTES = 64
+_UNKNOWN_WAV_SIZES = range(0x7FFF_0000, 0x8001_0000)
 _LONGEST_GAP_SECONDS = 36_000
 
 
@@ -27,13 +29,14 @@ def _kind(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
 
 
-def _is_unfinished_wav(file: BinaryIO) -> bool:
-    """Programs that write WAV to a pipe cannot know its size, and put zero or a huge one."""
-    position = file.tell()
+def _missing_wav_bytes(file: BinaryIO, size: int) -> int:
+    """Programs that write WAV to a pipe cannot know its size, and state a huge one."""
     file.seek(0)
-    header = file.read(8)
-    file.seek(position)
-    return header[:4] == b"RIFF" and not 44 <= int.from_bytes(header[4:], "little") < 0x7FFF_0000
+    header = file.read(28)
+    if header[:4] in (b"RF64", b"BW64"):
+        return int.from_bytes(header[20:], "little") - size
+    stated = int.from_bytes(header[4:8], "big" if header[:4] == b"RIFX" else "little")
+    return 0 if stated in _UNKNOWN_WAV_SIZES or stated >= 0xFFFF_0000 else stated - size
 
 
 def _stated_seconds(container: InputContainer, track: av.AudioStream, size: int) -> float:
@@ -55,7 +58,7 @@ def _whole_track(
     container: InputContainer, track: av.AudioStream, file: BinaryIO
 ) -> Iterator[av.AudioFrame]:
     """Every frame of the track, or DamageError at the first sign of damage."""
-    may_end_mid_packet = _is_unfinished_wav(file)
+    kind, in_tag = _kind(container), False
     latest: dict[object, Packet] = {}
     try:
         for packet in container.demux():
@@ -64,17 +67,23 @@ def _whole_track(
                 latest[stream] = packet
             if stream is not track:
                 continue
-            if packet.is_corrupt and not may_end_mid_packet:
+            # A WAV whose header is a few bytes out ends in such a packet, so it is judged below.
+            if packet.is_corrupt and kind != "wav":
                 raise DamageError("a packet is incomplete")
             try:
                 yield from track.decode(packet)
+                in_tag = False
             except av.InvalidDataError:
                 # Tags and padding, as between joined MP3 files, reach the decoder as packets.
-                if _kind(container) != "mp3" or not bytes(packet).startswith(_TAGS):
+                in_tag = in_tag or (kind == "mp3" and bytes(packet).startswith(_TAGS))
+                if not in_tag:
                     raise
     except av.FFmpegError as error:
         raise DamageError(error.strerror) from error
-    stated = _stated_seconds(container, track, file.seek(0, os.SEEK_END))
+    size = file.seek(0, os.SEEK_END)
+    if kind == "wav" and (missing := _missing_wav_bytes(file, size)) > _SLACK_BYTES:
+        raise DamageError(f"its header promises {missing} more bytes")
+    stated = _stated_seconds(container, track, size)
     if stated - max(map(_end_seconds, latest.values()), default=0) > _SLACK_SECONDS:
         raise DamageError(f"its header promises {stated:.2f} s")
 

@@ -34,6 +34,8 @@ def atomic_path(path: Path, *, force: bool = False, inputs: Iterable[Path] = ())
     try:
         yield partial
         check_writable(path, force=force)  # another program may have made it meanwhile
+        if path.exists():
+            partial.chmod(path.stat().st_mode & 0o777)  # a private file stays private
         partial.replace(path)
     except OSError as error:
         if error.filename in (partial, str(partial)):

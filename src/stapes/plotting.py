@@ -147,7 +147,14 @@ def draw_recording(
     for axes, (name, spans, colour) in zip(rows, strips, strict=True):
         # A bar's height is the share of speech: solid blocks close up, and density from afar.
         bars = edges if view.duration < 300 else edges[::5]
-        axes.stairs(_speech_share(spans, bars), bars, fill=True, color=colour, linewidth=0)
+        shares = _speech_share(spans, bars)
+        axes.stairs(
+            shares.round() if view.duration < 60 else shares,
+            bars,
+            fill=True,
+            color=colour,
+            linewidth=0,
+        )
         axes.set(ylim=(0, 1), yticks=())
         axes.set_ylabel(name, rotation=0, ha="right", va="center")
     _label_time(rows[-1], view)

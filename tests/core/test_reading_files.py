@@ -104,6 +104,7 @@ def test_a_playlist_opens_nothing_else(tmp_path, monkeypatch, talk):
     ("name", "codec", "options"),
     [
         ("a.wav", "pcm_s16le", {}),
+        ("a.wav", "pcm_s16le", {"rf64": "always"}),
         ("a.aiff", "pcm_s16be", {}),
         ("a.flac", "flac", {}),
         ("a.mp3", "libmp3lame", {}),
@@ -119,12 +120,33 @@ def test_a_truncated_file_is_named_with_the_time_reached(tmp_path, talk, name, c
     assert 2 < float(re.search(r"at ([\d.]+) s", str(refusal.value))[1]) < 5
 
 
-@pytest.mark.parametrize("size", [0xFFFF_FFFF, 0x7FFF_F000])
-def test_a_wav_that_was_written_to_a_pipe_is_not_damaged(tmp_path, talk, size):
+@pytest.mark.parametrize("size", [0xFFFF_FFFF, 0x7FFF_F000, 0x8000_0024, 0, 2 * 112_345 + 44])
+def test_a_wav_from_a_pipe_or_a_careless_writer_is_not_damaged(tmp_path, talk, size):
     data = bytearray(write_wav(tmp_path / "a.wav", talk).read_bytes())
     data[4:8] = data[40:44] = size.to_bytes(4, "little")
     (tmp_path / "a.wav").write_bytes(data)
     np.testing.assert_array_equal(read_mono(tmp_path / "a.wav"), talk)
+
+
+def test_a_wav_cut_between_packets(tmp_path, talk):
+    path = write_wav(tmp_path / "a.wav", talk)
+    path.write_bytes(path.read_bytes()[: 44 + (1 << 16)])
+    with pytest.raises(ValueError, match=r"cut short at 2\.05 s"):
+        stapes.detect(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "tag"),
+    [
+        ("a.flac", "flac", b"TAG" + bytes(125)),
+        ("a.mp3", "libmp3lame", b"APETAGEX" + np.random.default_rng(0).bytes(50_000)),
+    ],
+    ids=["ID3v1", "APE with a picture"],
+)
+def test_a_tag_at_the_end_is_not_damage(tmp_path, talk, name, codec, tag):
+    path = encode(tmp_path / name, talk, codec)
+    path.write_bytes(path.read_bytes() + tag)
+    assert abs(len(read_mono(path)) - len(talk)) < 2_000
 
 
 def test_float_files_may_pass_full_scale_but_not_hold_int16_values_or_nan(tmp_path, talk):

@@ -10,8 +10,9 @@ def test_nothing_is_replaced_unasked(tmp_path):
     with pytest.raises(ValueError, match="--force"):
         write_file(path, "two")
     assert path.read_text() == "one"
+    path.chmod(0o600)
     write_file(path, b"two", force=True)
-    assert path.read_text() == "two"
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("two", 0o600)
 
 
 def test_an_input_is_never_replaced_even_by_another_name(tmp_path):

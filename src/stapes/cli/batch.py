@@ -80,7 +80,7 @@ def _key(name: object) -> str:
     return rttm_name(str(name)).casefold()
 
 
-def _named(paths: list[Path], folders: list[Path]) -> list[Input]:
+def _named(paths: list[Path], folders: set[Path]) -> list[Input]:
     """Stems mirror the inputs' places below the folder that holds them all."""
     whole = [Path(os.path.normpath(p.absolute())) if p != STDIN else None for p in paths]
     parents = {path.parent for path in whole if path}
@@ -114,7 +114,7 @@ class Batch:
 
     def __init__(self, arguments: list[Path], output_folder: Path | None = None) -> None:
         self.failures = 0
-        folders = [path for path in arguments if path != STDIN and path.is_dir()]
+        folders = {path for path in arguments if path != STDIN and path.is_dir()}
         paths: dict[Path, Path] = {}
         for argument in arguments:
             found = self._search(argument, output_folder) if argument in folders else [argument]
