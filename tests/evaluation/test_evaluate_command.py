@@ -74,6 +74,12 @@ def test_known_scores_give_known_figures(report, tmp_path):
     assert (hum["flagged"], hum["false_segments_per_hour"]) == (0.5, pytest.approx(1800))
 
 
+def test_losses_to_other_detectors_are_listed(run_cli):
+    write_scores("right.csv", a=RIGHT, b=RIGHT, c=RIGHT)
+    done = run_cli("evaluate", "talk", "-m", "mine", "--scores", "right.csv", "--markdown")
+    assert "| Frame AUC | right 1.000 |" in done.out.partition("### Where mine loses")[2]
+
+
 def test_one_class_gives_no_auc(run_cli, tmp_path):
     (tmp_path / "held/d.txt").write_text("0\t4\n")
     for form in ([], ["--json"]):

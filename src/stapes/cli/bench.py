@@ -1,6 +1,7 @@
 """``stapes bench``: time our models beside the installed peers."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +27,7 @@ def command(
         Path | None,
         typer.Option(help="Time on this file, cut or looped. Default: synthetic audio."),
     ] = None,
-    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The audio's length.")] = 60,
+    seconds: Annotated[int, typer.Option(min=1, max=3600, help="The audio's length.")] = 60,
     repeats: Annotated[int, typer.Option(min=1, help="Timed rounds, after one to warm up.")] = 5,
     startup: Annotated[
         bool, typer.Option(help="Also time whole processes, from start to printed segments.")
@@ -44,7 +45,7 @@ def command(
     from stapes.audio import read_mono
     from stapes.evaluation.benchmark import run_benchmark
     from stapes.evaluation.detectors import ALL, all_models, expand
-    from stapes.evaluation.peers import installed_peers
+    from stapes.evaluation.peers import absent_peers, installed_peers
     from stapes.evaluation.speed import synthetic_audio
     from stapes.evaluation.tables import print_tables
     from stapes.layers import SAMPLE_RATE
@@ -57,6 +58,8 @@ def command(
         raise StapesError(f"{audio} holds no audio")
     peers = [name for name in expand(peer or [ALL], installed_peers()) if name != "none"]
     console = Console(stderr=True)
+    for message in absent_peers() if ALL in (peer or [ALL]) else []:
+        print(f"stapes: {message}", file=sys.stderr)
     if console.is_terminal:  # an animated bar would take processor time from the detectors
         console.print("Timing...", style="dim")
     result = run_benchmark(expand(model or [], all_models()), peers, samples, repeats, startup)

@@ -112,8 +112,10 @@ def command(
     from rich.progress import Progress
 
     from stapes.evaluation.ava import read_ava
+    from stapes.evaluation.detectors import ALL
     from stapes.evaluation.evaluator import DEFAULT_THRESHOLD, Plan, evaluate
     from stapes.evaluation.metrics import TARGET_RECALL
+    from stapes.evaluation.peers import absent_peers
     from stapes.evaluation.predictions import prediction_files
     from stapes.evaluation.recordings import read_folders
     from stapes.evaluation.sources import load_sources
@@ -145,6 +147,7 @@ def command(
     with files as sink, progress:
         task = progress.add_task("Scoring", total=plan.passes())
         results = evaluate(plan, sink, lambda: progress.advance(task))
+        results.notes += absent_peers() if ALL in (peer or []) else []
         for message in results.notes + [f"left out: {problem}" for problem in results.skipped]:
             print(f"stapes: {message}", file=sys.stderr)
         if not results.detectors[0].sets:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TextIO
 from unicodedata import normalize
 
+from stapes.audio import AUDIO_SUFFIXES
 from stapes.errors import StapesError
 
 SEPARATORS = "\t;|,"
@@ -68,6 +69,13 @@ def open_text(path: Path) -> TextIO:
 def plain(name: str) -> str:
     """A name without case, spaces or punctuation: ``Start (s)`` becomes ``starts``."""
     return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold())
+
+
+def path_parts(file: str) -> tuple[str, ...]:
+    """A recording's name as any system writes it, without case, drive or audio extension."""
+    path = PureWindowsPath(normalize("NFC", file).casefold())
+    path = path.with_suffix("") if path.suffix in AUDIO_SUFFIXES else path
+    return tuple(part for part in path.parts if part not in (path.anchor, ".."))
 
 
 def parse_seconds(cell: str) -> float | None:

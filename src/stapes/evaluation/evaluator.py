@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from stapes.errors import StapesError, describe
 from stapes.evaluation.degradations import SWEEP
 from stapes.evaluation.measures import Judge, mean_over_sets
+from stapes.evaluation.metrics import TARGET_RECALL
 from stapes.evaluation.mistakes import find_mistakes, worst
 from stapes.evaluation.predictions import Sink
 from stapes.evaluation.recordings import Recording, RecordingSet
@@ -26,7 +27,7 @@ class Plan:
     sets: Sequence[RecordingSet]
     threshold: float = DEFAULT_THRESHOLD
     validation: RecordingSet | None = None
-    target_recall: float = 0.95
+    target_recall: float = TARGET_RECALL
     baseline: str | None = None
     sweep: bool = False
     seed: int = 0

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from stapes.errors import StapesError
 from stapes.evaluation.delimited import (
@@ -19,6 +19,7 @@ from stapes.evaluation.delimited import (
     Row,
     find_columns,
     parse_seconds,
+    path_parts,
     plain,
     read_rows,
     rows_below,
@@ -180,17 +181,18 @@ def _table_mark(row: Row, columns: dict[str, Column]) -> _Mark:
 
 def _own_marks(path: Path, marks: list[_Mark]) -> list[_Mark]:
     """Where one label file covers several recordings, keep the rows of the one it is named for."""
-    if len({plain(mark.file) for mark in marks} - {""}) < 2:
+    files = {path_parts(file) for file in {mark.file for mark in marks}}
+    if len(files - {()}) < 2:
         return marks
-
-    def names(file: str) -> set[str]:
-        return {plain(PureWindowsPath(file).name), plain(PureWindowsPath(file).stem)}
-
-    if not all(mark.file for mark in marks):
+    if () in files:
         raise StapesError(f"{path} labels several recordings, and some rows name none")
-    if own := [mark for mark in marks if plain(path.stem) in names(mark.file)]:
-        return own
-    raise StapesError(f"{path} labels several recordings, and none is called {path.stem!r}")
+    name = "".join(path_parts(path.stem)[-1:])
+    # RTTM has no room for a space in a name.
+    own = [file for file in files if file[-1] in (name, "_".join(name.split()))]
+    if len(own) != 1:
+        count = "more than one" if own else "none"
+        raise StapesError(f"{path} labels several recordings, and {count} is called {name!r}")
+    return [mark for mark in marks if path_parts(mark.file) == own[0]]
 
 
 def _speech_marks(path: Path, marks: list[_Mark], zero_is_silence: bool = True) -> list[_Mark]:

@@ -49,6 +49,15 @@ def installed_peers() -> list[str]:
     return [name for name, package in PEERS.items() if find_spec(package.module)]
 
 
+def absent_peers() -> list[str]:
+    """What to install for each peer that is missing."""
+    return [_absent(name) for name in PEERS if name not in installed_peers()]
+
+
+def _absent(name: str) -> str:
+    return f"{name} is not installed; run: {PEERS[name].install}"
+
+
 def peer_version(name: str) -> str:
     return version(PEERS[name].distribution)
 
@@ -63,7 +72,7 @@ def load_peer(name: str) -> Peer:
         raise unknown_peer(name)
     package = PEERS[name]
     if not find_spec(package.module):
-        raise StapesError(f"{name} is not installed; run: {package.install}")
+        raise StapesError(_absent(name))
     try:
         return package.load()
     except (ImportError, OSError, NotImplementedError) as error:

@@ -3,16 +3,15 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Literal
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stapes.audio import find_audio, mix_to_mono, read_blocks, to_int16
 from stapes.errors import StapesError, describe
-from stapes.evaluation.delimited import FILE_COLUMNS, read_table
+from stapes.evaluation.delimited import FILE_COLUMNS, path_parts, read_table
 from stapes.evaluation.labels import LABEL_SUFFIXES, find_labels, read_labels
 from stapes.evaluation.protocol import FRAME_SAMPLES, Label, Truth, frame_truth
 from stapes.layers import SAMPLE_RATE
@@ -24,6 +23,7 @@ CATALOGUE = "clips.csv"
 OVERRUN_SECONDS = 1.0
 """Labels that run further than this past the audio belong to other audio, or are not seconds."""
 
+_Details = tuple[str, str, str]
 _CATALOGUE_COLUMNS = {
     "file": FILE_COLUMNS,
     "language": ("language", "lang"),
@@ -144,36 +144,30 @@ def _marks(audio: Path, notes: list[str]) -> list[tuple[float, float, Label]]:
     return [(start, end, Label.SPEECH) for start, end in spans]
 
 
-def _catalogue(root: Path) -> Callable[[Path], tuple[str, str, str]]:
+def _catalogue(root: Path) -> Callable[[Path], _Details]:
     """Look up a file's language, condition and speaker in the nearest catalogue that lists it."""
-    read: dict[Path, dict[str, tuple[str, str, str]]] = {}
+    read: dict[Path, dict[tuple[str, ...], _Details]] = {}
 
-    def details(audio: Path) -> tuple[str, str, str]:
+    def details(audio: Path) -> _Details:
         for parent in audio.relative_to(root).parents:
             folder = root / parent
             if folder not in read:
                 read[folder] = _read_catalogue(folder / CATALOGUE)
-            relative = audio.relative_to(folder)
-            for spelling in (relative, relative.with_suffix("")):
-                if (key := _key(str(spelling))) in read[folder]:
-                    return read[folder][key]
+            if (key := path_parts(str(audio.relative_to(folder)))) in read[folder]:
+                return read[folder][key]
         return "", "", ""
 
     return details
 
 
-def _key(path: str) -> str:
-    return PureWindowsPath(normalize("NFC", path).casefold()).as_posix()
-
-
-def _read_catalogue(path: Path) -> dict[str, tuple[str, str, str]]:
+def _read_catalogue(path: Path) -> dict[tuple[str, ...], _Details]:
     if not path.is_file():
         return {}
     columns, rows = read_table(
         path, _CATALOGUE_COLUMNS, lambda found: "file" in found, "a path column"
     )
     return {
-        _key(row.text(columns["file"])): (
+        path_parts(row.text(columns["file"])): (
             row.text(columns.get("language")).casefold(),
             row.text(columns.get("condition")).casefold(),
             row.text(columns.get("speaker")),

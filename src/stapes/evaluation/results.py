@@ -109,7 +109,9 @@ class Results:
             | {"sets": _plain(detector.sets)}
             for detector, mean in zip(self.detectors, means, strict=True)
         ]
-        headline = {key: means[0][key] for key in ("auc", "window_auc") if key in means[0]}
+        headline: dict[str, Any] = {
+            key: means[0][key] for key in ("auc", "window_auc") if key in means[0]
+        }
         return {
             "format": JSON_FORMAT,
             **headline,

@@ -1,18 +1,22 @@
 """Anyone's scores from a CSV file: one row for each span of each recording."""
 
-import os
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
-from unicodedata import normalize
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio import AUDIO_SUFFIXES
 from stapes.errors import StapesError
-from stapes.evaluation.delimited import FILE_COLUMNS, TIME_COLUMNS, Column, Row, read_table
+from stapes.evaluation.delimited import (
+    FILE_COLUMNS,
+    TIME_COLUMNS,
+    Column,
+    Row,
+    path_parts,
+    read_table,
+)
 from stapes.evaluation.protocol import FRAME_SAMPLES, Scores
 from stapes.evaluation.recordings import Recording
 from stapes.layers import SAMPLE_RATE
@@ -60,9 +64,13 @@ class ScoreFile:
         if not self._rows:
             raise StapesError(f"{path} holds no scores")
         self.variants = {variant for _, variant in self._rows}
-        self._files_by_stem = defaultdict(list)
+        self._named: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._ending: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for file in dict.fromkeys(file for file, _ in self._rows):
-            self._files_by_stem[_parts(file)[-1:]].append(file)
+            parts = path_parts(file)
+            self._named[parts].append(file)
+            for first in range(len(parts)):
+                self._ending[parts[first:]].append(file)
 
     def scores(self, recording: Recording, variant: str, samples: int) -> Scores:
         """The scores of a recording that is ``samples`` long, which they must cover."""
@@ -90,15 +98,13 @@ class ScoreFile:
 
     def _file_of(self, recording: Recording) -> str:
         """The name in the file column that says the most of the recording's path."""
-        path, name = _parts(os.path.abspath(recording.path)), _parts(recording.name)  # noqa: PTH100
-        merits = {}
-        for file in self._files_by_stem.get(path[-1:], []) or self._files_by_stem.get((), []):
-            parts = _parts(file)
-            if not parts or path[-len(parts) :] == parts:
-                merits[file] = (len(parts), file.endswith(recording.path.name))
-            elif parts[-len(name) :] == name:
-                merits[file] = (len(name), file.endswith(recording.path.name))
-        best = [file for file, merit in merits.items() if merit == max(merits.values())]
+        path = path_parts(str(recording.path.absolute()))
+        candidates = [self._named.get(path[first:], []) for first in range(len(path) + 1)]
+        # A path from another machine still ends in the set's name and the file's.
+        name = path_parts(recording.name)
+        candidates.insert(max(0, len(path) - len(name) + 1), self._ending.get(name, []))
+        best = next(filter(None, candidates), [])
+        best = [file for file in best if file.endswith(recording.path.name)] or best
         if not best:
             raise StapesError(f"{self.path} has no scores for {recording.name}")
         if len(best) > 1:
@@ -113,12 +119,6 @@ class ScoreFile:
 
 class AmbiguousScoresError(StapesError):
     """Scores already used for one recording may be another's, so no result can be trusted."""
-
-
-def _parts(file: str) -> tuple[str, ...]:
-    path = PureWindowsPath(normalize("NFC", file).casefold())
-    path = path.with_suffix("") if path.suffix in AUDIO_SUFFIXES else path
-    return tuple(part for part in path.parts if part not in (path.anchor, ".."))
 
 
 def _probability(row: Row, cell: str) -> float:
