@@ -54,7 +54,7 @@ def build(board: Board, library: Path, folder: Path) -> None:
         for region, extent in [("flash", board.flash), ("ram", board.ram)]
         for what, value in zip(["origin", "bytes"], extent, strict=True)
     ]
-    link = ["-nostartfiles", "-Wl," + ",".join(memory + _LINK_FLAGS), "-T", HARNESS / "link.ld"]
+    link = ["-nostartfiles", "-Wl," + ",".join(memory + _LINK_FLAGS), f"-T{HARNESS / 'link.ld'}"]
     sources = sorted(library.glob("src/*.c"))
     try:
         _call([*compiler, *link, *objects, *sources, "-o", "firmware.elf"], folder)

@@ -34,6 +34,7 @@ def engine_files(model: IntegerModel) -> dict[str, str]:
         for path in sorted([*runtime.glob("include/*.h"), *runtime.glob("src/*.[ch]")])
         if not path.name.startswith(left_out)
     }
+    files["src/stapes_LICENSE.txt"] = (_TEMPLATES / "LICENSE").read_text(encoding="utf-8")
     switches = rf"(#define STAPES_WITH_(?:{'|'.join(unneeded)})) 1"
     files["src/stapes_config.h"] = re.sub(switches, r"\1 0", files["src/stapes_config.h"])
     return files

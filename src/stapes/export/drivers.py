@@ -2,7 +2,8 @@
 
 >>> probabilities = drive(Path("out/tiny.onnx.json"), [samples])[0]
 
-The TFLite export needs a C compiler, ``cc``, and the ``tflite-micro`` package.
+It runs the export's code, so give it only exports that you made. The TFLite export needs
+a C compiler, ``cc``, and the ``tflite-micro`` package.
 """
 
 import ctypes
@@ -115,10 +116,10 @@ class _Frontend:
 
     def __init__(self, folder: Path, description: Description) -> None:
         with TemporaryDirectory() as temporary:
-            binary = Path(temporary, "frontend.so")
+            binary = str(Path(temporary, "frontend.so"))
             command = ["cc", "-O1", "-shared", "-fPIC", "-o", binary, *description["sources"]]
             subprocess.run(command, cwd=folder, check=True)
-            library = ctypes.CDLL(str(binary))
+            library = ctypes.CDLL(binary)
         self._start = library[f"{description['prefix']}_start_frontend"]
         self._push = library[f"{description['prefix']}_frontend_push"]
         self._memory = (ctypes.c_uint64 * (description["frontend_bytes"] // 8 + 1))()

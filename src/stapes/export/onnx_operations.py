@@ -58,6 +58,9 @@ class OnnxOperations:
     def apply(self, function: Function, x: Value) -> Value:
         return self.node(function.capitalize(), x)
 
+    def without_nan(self, x: Value) -> Value:
+        return self.node("Where", self.node("IsNaN", x), self.constant(0), x)
+
     def clip(self, x: Value, low: float, high: float) -> Value:
         return self.node("Clip", x, self.constant(low), self.constant(high))
 

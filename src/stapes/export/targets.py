@@ -57,7 +57,7 @@ def _prefix(model: Model, chosen: str | None) -> str:
         return "_".join(["stapes", *words])
     if not re.fullmatch("[a-z][a-z0-9_]*", chosen):
         raise StapesError(
-            f"the prefix {chosen!r} must be a lower-case letter, then letters, digits or underscores"
+            f"the prefix {chosen!r} must be a lower-case letter, then such letters, digits or _"
         )
     return chosen
 

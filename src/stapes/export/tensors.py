@@ -21,6 +21,9 @@ class Operations(Protocol):
     def apply(self, function: Function, x: Tensor) -> Tensor:
         """Apply a function to each value."""
 
+    def without_nan(self, x: Tensor) -> Tensor:
+        """NaN becomes 0."""
+
     def clip(self, x: Tensor, low: float, high: float) -> Tensor: ...
 
     def maximum(self, x: Tensor, y: Tensor) -> Tensor: ...

@@ -1,5 +1,7 @@
 """The TFLite export: the integer network, with the engine's C frontend beside it."""
 
+import re
+
 from stapes.export.c_sources import (
     c_array,
     engine_files,
@@ -16,10 +18,8 @@ from stapes.features import frontend_bytes
 from stapes.model import Model
 from stapes.model_file import decode
 
-# How the names begin of the engine's files whose work the interpreter does.
-_NETWORK_FILES = tuple(
-    f"src/stapes_{part}" for part in ["detector", "scorer", "model", "network", "layer", "int4"]
-)
+# The engine's files whose work the interpreter does.
+_NETWORK_FILES = re.compile("detector|scorer|model|network|layer|int4")
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:
@@ -31,7 +31,7 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
     files = template_files("tflite") | {
         path: text
         for path, text in engine_files(network).items()
-        if not (path.startswith(_NETWORK_FILES) and path.endswith(".c"))
+        if not _NETWORK_FILES.search(path)
     }
     sizes = {
         "feature_bytes": graph.inputs[0].size,

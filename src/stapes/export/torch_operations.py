@@ -18,6 +18,9 @@ class TorchOperations:
         result: Tensor = getattr(torch, function)(x)
         return result
 
+    def without_nan(self, x: Tensor) -> Tensor:
+        return x.nan_to_num()
+
     def clip(self, x: Tensor, low: float, high: float) -> Tensor:
         return x.clamp(low, high)
 

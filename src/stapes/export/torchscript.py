@@ -45,7 +45,7 @@ def export_files(model: Model, weights: Path) -> dict[str, bytes]:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # The arrays that become constants of the trace are meant to, and the format was asked for.
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", "torch.from_numpy results are registered as constants")
         warnings.filterwarnings("ignore", r".*torch\.jit\..* is deprecated")
         torch.jit.save(torch.jit.trace(detector, example), buffer)  # type: ignore[no-untyped-call]
     file = f"{model.name}.pt"

@@ -21,7 +21,7 @@ def detect_step(
     ops: Operations, model: IntegerModel, audio: Tensor, state: State, layer: LayerFunction
 ) -> Tensor:
     """Return (batch, 1) probabilities for (batch, step) samples from -1 to 1."""
-    samples = ops.apply("round", ops.clip(audio * 32768, -32768, 32767))
+    samples = ops.apply("round", ops.clip(ops.without_nan(audio) * 32768, -32768, 32767))
     codes = features(ops, model.frontend, samples, state)
     tensors = [ops.transpose(codes)]
     for index, step in enumerate(convolutions(model)):

@@ -33,7 +33,7 @@ def _window(ops: Operations, frontend: Frontend, samples: Tensor, state: State) 
     frames = ops.join([ops.cut(padded, start, start + _FFT_SIZE) for start in starts])
     window = ops.constant(np.pad(_hann(400), (_FFT_SIZE - 400) // 2))
     power = _power(ops, ops.reshape(frames, frontend.frames, _FFT_SIZE) * window) + 2**-12
-    logs = _log2(ops, power @ ops.constant(_mel_bank(frontend.bands, 0, 8000)))
+    logs = _log2(ops, power @ _mel_bank(ops, frontend.bands, 0, 8000))
     return _standardised(ops, logs, 1, 1 / 256)
 
 
@@ -51,7 +51,7 @@ def _streaming(ops: Operations, frontend: Frontend, samples: Tensor, state: Stat
     frame = ops.join([state.read("differences", step), newer]) * ops.constant(_hann(_FFT_SIZE))
     state.write("differences", newer)
     power = ops.reshape(_power(ops, ops.reshape(frame, 1, _FFT_SIZE)), _BINS) + 4
-    logs = _log2(ops, power @ ops.constant(_mel_bank(frontend.bands, 60, 7800)))
+    logs = _log2(ops, power @ _mel_bank(ops, frontend.bands, 60, 7800))
     means = remembered("means", frontend.bands, logs)
     means = means + (logs - means) / 64
     state.write("means", means)
@@ -77,8 +77,10 @@ def _hann(length: int) -> NDArray[np.float64]:
     return np.hanning(length + 1)[:-1]
 
 
-def _mel_bank(bands: int, low_hz: float, high_hz: float) -> NDArray[np.float64]:
-    """(bins, bands) triangles of height 1, straight on the mel axis."""
-    mels = np.log1p(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE)[:_BINS] / 700)
-    corners = np.linspace(np.log1p(low_hz / 700), np.log1p(high_hz / 700), bands + 2)
-    return np.stack([np.interp(mels, corners[i : i + 3], [0, 1, 0]) for i in range(bands)], axis=1)
+def _mel_bank(ops: Operations, bands: int, low_hz: float, high_hz: float) -> Tensor:
+    """(bins, bands) triangles. The graph draws them, as stored they would outweigh the network."""
+    mels = np.log1p(np.arange(_BINS) * SAMPLE_RATE / _FFT_SIZE / 700)
+    low, high = np.log1p([low_hz / 700, high_hz / 700])
+    corners, spacing = np.linspace(low, high, bands + 2, retstep=True)
+    distance = ops.apply("abs", ops.constant(mels[:, None]) - ops.constant(corners[1:-1]))
+    return ops.clip(distance / -float(spacing) + 1, 0, 1)

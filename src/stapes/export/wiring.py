@@ -49,7 +49,7 @@ class Convolution:
     @property
     def factor(self) -> NDArray[np.float64]:
         """Output codes per unit of the accumulator, for each channel."""
-        return np.ldexp(self.layer.multiplier.astype(float), -8 - self.layer.shift.astype(int))
+        return np.asarray(self.layer.multiplier / 2 ** (8 + self.layer.shift.astype(float)))
 
     @property
     def joined_bias(self) -> NDArray[np.int64]:

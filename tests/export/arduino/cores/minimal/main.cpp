@@ -1,0 +1,10 @@
+#include "Arduino.h"
+
+void pinMode(int, int) {}
+void digitalWrite(int, int) {}
+unsigned long millis() { return 0; }
+
+int main() {
+  setup();
+  for (;;) loop();
+}
