@@ -64,19 +64,13 @@ def vector_twiddles() -> list[str]:
 
 
 def streaming() -> list[str]:
-    window = hann(512, 257, 1)
+    pitches = [round(256 * 75 * 2 ** (j / 16) / BIN_HZ) for j in range(16)]
+    teeth = [(65 * 256 - 129) // (pitch << octave) for octave in range(3) for pitch in pitches]
     return [
         table("STAPES_WORD_ALIGNED int16_t stapes_streaming_hann", hann(512, 256, 16384)),
         table("uint16_t stapes_streaming_mel", mel_positions(60, 7800)),
-        table(
-            "uint16_t stapes_streaming_block_weights",
-            (math.ceil(256 * window[32 * (block + 1)] ** 2) for block in range(8)),
-        ),
-        table(
-            "uint16_t stapes_streaming_pitches",
-            (256 * 75 * 2 ** (j / 16) / BIN_HZ for j in range(48)),
-        ),
-        table("uint8_t stapes_streaming_comb_gains", (255 / math.sqrt(n) for n in range(1, 28))),
+        table("uint16_t stapes_streaming_pitches", pitches),
+        table("uint8_t stapes_streaming_comb_gains", (256 / math.sqrt(n) for n in teeth)),
     ]
 
 

@@ -4,7 +4,7 @@
 
 #include "stapes_spectrum.h"
 
-#define STAPES_STREAMING_CUES 10
+#define STAPES_STREAMING_CUES 16
 #define STAPES_WINDOW_HOP 160
 
 struct stapes_frontend {
@@ -15,13 +15,7 @@ struct stapes_frontend {
 };
 
 STAPES_INLINE const stapes_spectrum_kernels *stapes_spectrum_for(const stapes_frontend *frontend) {
-    (void)frontend;
-#if STAPES_AVX2
-    if (frontend->kernels == STAPES_KERNELS_AVX2) return &stapes_avx2_spectrum;
-#elif STAPES_NEON
-    if (frontend->kernels == STAPES_KERNELS_NEON) return &stapes_neon_spectrum;
-#endif
-    return &stapes_portable_spectrum;
+    return STAPES_CHOOSE(frontend->kernels, spectrum);
 }
 
 /* Discards the pending samples, and keeps what was learned of the room. */

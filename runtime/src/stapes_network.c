@@ -76,16 +76,11 @@ static uint32_t plan(const stapes_model *model, stapes_network *network) {
 }
 
 static const stapes_layer_kernels *choose(stapes_kernels kernels) {
-    (void)kernels;
-#if STAPES_AVX2
-    if (kernels == STAPES_KERNELS_AVX2) return &stapes_avx2_layers;
-#elif STAPES_NEON
-    if (kernels == STAPES_KERNELS_NEON) return &stapes_neon_layers;
-#endif
 #if STAPES_DSP
+    (void)kernels;
     return &stapes_dsp_layers;
 #else
-    return &stapes_portable_layers;
+    return STAPES_CHOOSE(kernels, layers);
 #endif
 }
 

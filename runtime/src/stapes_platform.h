@@ -60,10 +60,6 @@ typedef uint16_t STAPES_MAY_ALIAS stapes_u16;
 
 #define STAPES_ROUND_UP(size, unit) (((size) + ((unit) - 1)) / (unit) * (unit))
 
-STAPES_INLINE int32_t stapes_clamp(int32_t value, int32_t low, int32_t high) {
-    return value < low ? low : value > high ? high : value;
-}
-
 STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
 #if STAPES_DSP
     __asm__("ssat %0, #8, %1" : "=r"(value) : "r"(value));
@@ -72,6 +68,26 @@ STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
     return (int8_t)((int8_t)value == value ? value : (value >> 31) ^ 127);
 #endif
 }
+
+STAPES_INLINE int16_t stapes_saturate16(int32_t value) {
+#if STAPES_DSP
+    __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
+    return (int16_t)value;
+#else
+    return (int16_t)((int16_t)value == value ? value : (value >> 31) ^ 32767);
+#endif
+}
+
+/* The table stapes_portable_PART, or its vector twin if `kernels` names that. */
+#if STAPES_AVX2
+#define STAPES_CHOOSE(kernels, part)                                                               \
+    ((kernels) == STAPES_KERNELS_AVX2 ? &stapes_avx2_##part : &stapes_portable_##part)
+#elif STAPES_NEON
+#define STAPES_CHOOSE(kernels, part)                                                               \
+    ((kernels) == STAPES_KERNELS_NEON ? &stapes_neon_##part : &stapes_portable_##part)
+#else
+#define STAPES_CHOOSE(kernels, part) ((void)(kernels), &stapes_portable_##part)
+#endif
 
 /* `size` is what the matching *_size() gave, or 0 if it refused. */
 static inline stapes_status stapes_check_memory(const void *memory, size_t given, size_t size) {

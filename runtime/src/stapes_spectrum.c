@@ -92,7 +92,6 @@ static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes
         if (i > 0) *sums++ = rose + (whole - rising) + 1;
         rose = rising;
     }
-    for (uint32_t i = bank->bands; i % 8; i++) *sums++ = 1;
 }
 
 /* The exponent, then eight bits of mantissa bent by a parabola. */

@@ -33,9 +33,9 @@ typedef struct {
 typedef struct {
     /* power[1..255] sum to at most 2^30 beside their floors. power[0] is the floor alone. */
     void (*power)(const stapes_frame *frame, stapes_u32 *power);
-    /* Writes the bands, then spare values up to a multiple of eight: each 1..2^31 - 1. */
+    /* Each sum is 1..2^31 - 1. This and the next may round their count up to a multiple of 8. */
     void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums);
-    /* stapes_log2() of a multiple of eight values. `logs` may be the same memory. */
+    /* stapes_log2() of each value. `logs` may be the same memory. */
     void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
 } stapes_spectrum_kernels;
 

@@ -24,6 +24,11 @@ STAPES_INLINE void stapes_store_tops(stapes_u32 *pair, uint32_t first, uint32_t 
     *pair = stapes_tops(first, second);
 }
 
+STAPES_INLINE uint64_t stapes_add_squares(uint32_t pair, uint64_t total) {
+    __asm__("smlald %Q0, %R0, %1, %1" : "+r"(total) : "r"(pair));
+    return total;
+}
+
 #else
 
 STAPES_INLINE uint32_t stapes_dot(uint32_t a, uint32_t b, uint32_t total) {
@@ -34,6 +39,10 @@ STAPES_INLINE uint32_t stapes_dot(uint32_t a, uint32_t b, uint32_t total) {
 STAPES_INLINE uint32_t stapes_cross(uint32_t a, uint32_t b, uint32_t total) {
     return total + (uint32_t)(stapes_low(a) * stapes_high(b)) -
            (uint32_t)(stapes_high(a) * stapes_low(b));
+}
+
+STAPES_INLINE uint64_t stapes_add_squares(uint32_t pair, uint64_t total) {
+    return total + stapes_dot(pair, pair, 0);
 }
 
 /* Stores the top halves of two totals as a pair. */

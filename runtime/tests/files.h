@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0                                                                         \
@@ -26,6 +27,14 @@ static inline file read_file(const char *path) {
     CHECK(fread(whole.data, 1, whole.size, stream) == whole.size);
     fclose(stream);
     return whole;
+}
+
+/* The engine must not count on zeroed memory. */
+static inline void *dirty_memory(size_t size) { return memset(malloc(size), 0xA5, size); }
+
+static inline uint32_t next_random(uint32_t *seed) {
+    *seed = *seed * 1664525u + 1013904223u;
+    return *seed >> 8;
 }
 
 #endif

@@ -35,3 +35,52 @@ def window_features(frontend, samples):
     logs = np.log2((power(frames * hann(400)) + 2**-12) @ mel_bank(64, 0, 8000))
     spread = np.sqrt(logs.var(axis=1, keepdims=True) + 1 / 256)
     return np.clip((logs - logs.mean(axis=1, keepdims=True)) / spread, LOWEST, HIGHEST)
+
+
+def difference_frames(samples):
+    """(steps, 512): the differences that each step of a streaming model sees."""
+    differences = np.pad(np.diff(samples).clip(-32768, 32767), (257, 0))
+    return sliding_window_view(differences, 512)[::256]
+
+
+def comb_teeth():
+    """(64, 48): 1 where bin 1 + row is the nearest to a harmonic of the column's pitch."""
+    lowest = np.rint(256 * 2.4 * 2 ** (np.arange(16) / 16)) / 256
+    harmonics = np.arange(1, 29)[:, None] * np.concatenate([lowest, 2 * lowest, 4 * lowest])
+    return (np.floor(harmonics + 0.5) == np.arange(1, 65)[:, None, None]).sum(axis=1)
+
+
+def tracked(values, start, up, down):
+    """Each step's value of a tracker that moves by a share of the way to `values`."""
+    held = [start]
+    for value in values:
+        held.append(held[-1] + (value - held[-1]) * np.where(value > held[-1], up, down))
+    return np.array(held[1:])
+
+
+def streaming_features(frontend, samples):
+    frames = difference_frames(samples.astype(float))
+    powers = power(frames * hann(512)) + 4
+    bands = np.log2(powers @ mel_bank(frontend.bands, 60, 7800))
+    means = tracked(bands, bands[0], 1 / 64, 1 / 64)
+
+    logs = np.log2(np.pad(powers[:, 1:68], [(0, 0), (3, 0)], "edge"))
+    fine = (logs[:, 3:67] - sliding_window_view(logs, 7, axis=1).mean(axis=2)).clip(-4, 4) / 2
+    last = np.pad(fine, 1)[:-2]
+    usual = np.pad(tracked(fine, np.zeros(64), 1 / 8, 1 / 8), [(1, 0), (0, 0)])[:-1]
+    combs = (fine - usual).clip(-2, 2) @ comb_teeth() / np.sqrt(comb_teeth().sum(axis=0))
+
+    level = np.log2(powers[:, 3:99] @ 0.5 ** (np.arange(96) // 16))
+    blocks = np.log2((frames**2).reshape(-1, 4, 128).sum(axis=2) + 32)
+    columns = [
+        (bands - means / 2 - means.mean(axis=1, keepdims=True) / 2) / 4,
+        2 * (fine * last[:, 1:-1]).reshape(-1, 4, 16).mean(axis=2),
+        3 * (fine * usual).reshape(-1, 4, 16).mean(axis=2),
+        3 * np.abs(fine[:, :32]).mean(axis=1) - 2,
+        8 * np.abs((fine * (last[:, :-2] - last[:, 2:])).mean(axis=1)),
+        combs.reshape(-1, 3, 16).max(axis=2) / 2 - 1,
+        (level - tracked(level, level[0], 1 / 4, 1 / 128)) / 4,
+        (level - tracked(level, level[0], 1 / 128, 1 / 4)) / 4,
+        (blocks[:, 3] - blocks[:, 1:3].mean(axis=1)) / 2,
+    ]
+    return np.column_stack(columns).clip(LOWEST, HIGHEST)[:, None]

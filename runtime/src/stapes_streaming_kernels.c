@@ -1,0 +1,81 @@
+/* The portable kernels of the streaming frontend. */
+#include "stapes_streaming.h"
+
+#include "stapes_spectrum_pairs.h"
+
+#include <string.h>
+
+static void differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
+    const int16_t *end = samples + count;
+    do {
+        int32_t sample = *samples++;
+        *out++ = stapes_saturate16(sample - before);
+        before = sample;
+    } while (samples != end);
+}
+
+static void energies(const int16_t *step, uint64_t out[4]) {
+    const stapes_u32 *pairs = (const stapes_u32 *)(const void *)step;
+    for (uint64_t *last = out + 4; out != last; out++) {
+        const stapes_u32 *end = pairs + STAPES_STEP / 8;
+        uint64_t energy = 0;
+        do energy = stapes_add_squares(pairs[1], stapes_add_squares(pairs[0], energy));
+        while ((pairs += 2) != end);
+        *out = energy;
+    }
+}
+
+/* A pitch's even harmonics are those of its octave, so one walk serves three combs. `novel` is
+ * indexed by bin, and is zero beyond the fine bins. */
+static STAPES_NOINLINE void combs(const int8_t *novel, int32_t best[3]) {
+    best[0] = best[1] = best[2] = INT32_MIN;
+    for (uint32_t j = 0; j < STAPES_PITCHES; j++) {
+        uint32_t pitch = stapes_streaming_pitches[j], place = 128;
+        int32_t sums[3] = {0, 0, 0};
+        do {
+            sums[0] += novel[(place += pitch) >> 8];
+            sums[1] += novel[(place += pitch) >> 8];
+            sums[0] += novel[(place += pitch) >> 8];
+            sums[2] += novel[(place += pitch) >> 8];
+        } while (place + pitch < 256 * (STAPES_FINE_BINS + 1));
+        sums[1] += sums[2];
+        sums[0] += sums[1];
+        for (uint32_t octave = 0; octave < 3; octave++) {
+            int32_t score =
+                (sums[octave] * stapes_streaming_comb_gains[STAPES_PITCHES * octave + j] + 512) >>
+                10;
+            if (score > best[octave]) best[octave] = score;
+        }
+    }
+}
+
+static void fine(const stapes_i16 *logs, stapes_fine_history *history, stapes_fine_sums *sums) {
+    int8_t novel[1 + STAPES_FINE_BINS + 15];
+    int32_t around = 0, below = 0, magnitude = 0, glide = 0;
+    for (uint32_t k = 0; k < 6; k++) around += logs[k];
+    for (uint32_t k = 0, region = 0; region < 4; region++) {
+        int32_t with_last = 0, with_usual = 0;
+        do {
+            int32_t last = history->last[k + 1], usual = (history->usual[k] + 4) >> 3, value;
+            around += logs[k + 6];
+            value = stapes_saturate8((logs[k + 3] - (around * 9363 >> 16) + 4) >> 3);
+            around -= logs[k];
+            history->last[k + 1] = (int16_t)value;
+            history->usual[k] = (int16_t)(history->usual[k] + value - usual);
+            novel[k + 1] = stapes_saturate8(value - usual);
+            with_last += value * last;
+            with_usual += value * usual;
+            glide += value * (below - history->last[k + 2]);
+            magnitude += value < 0 ? -value : value;
+            below = last;
+        } while (++k % 16);
+        sums->with_last[region] = with_last;
+        sums->with_usual[region] = with_usual;
+        if (region == 1) sums->magnitude = magnitude;
+    }
+    sums->glide = glide;
+    memset(novel + 1 + STAPES_FINE_BINS, 0, 15);
+    combs(novel, sums->combs);
+}
+
+const stapes_streaming_kernels stapes_portable_streaming = {differences, energies, fine};

@@ -1,0 +1,30 @@
+"""A short seeded run of the fuzzer. Set STAPES_FUZZ_SECONDS for a long one."""
+
+import os
+import re
+
+from c_programs import SANITIZERS, build, call
+from random_models import random_streaming_model, random_window_model
+
+from stapes.model_file import encode
+
+
+def test_loader_and_inference_survive_fuzzing(tmp_path):
+    seconds = os.environ.get("STAPES_FUZZ_SECONDS")
+    flags = [*SANITIZERS, "-fsanitize=fuzzer", "-fno-sanitize-coverage=trace-cmp"]
+    build(tmp_path, "clang", [*flags, "-O2" if seconds else "-O0"], "fuzz")
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for bits in (4, 8):
+        streaming = random_streaming_model(0, channels=5, dilations=(1, 3), bits=bits, bands=8)
+        window = random_window_model(0, 2, 2, bits, context_samples=640, step_samples=700)
+        (corpus / f"streaming-{bits}").write_bytes(encode(streaming))
+        (corpus / f"window-{bits}").write_bytes(encode(window))
+
+    length = f"-max_total_time={seconds}" if seconds else "-runs=3000"
+    log = call(tmp_path / "fuzz", "-seed=1", length, "-print_coverage=1", corpus, folder=tmp_path)
+
+    print(*re.findall(r"^Done .*", log, re.M))
+    covered = set(re.findall(r"^COVERED_FUNC: .* (\w+) \S+$", log, re.M))
+    assert {"stapes_streaming_step", "stapes_window_step", "stapes_int4_unpack"} <= covered
+    assert len(list(corpus.iterdir())) > 20

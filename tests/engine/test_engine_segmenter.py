@@ -1,0 +1,100 @@
+"""The segmenter, against a whole-file statement of its rules."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from stapes import _engine
+
+STEP = 256
+HIGH, BETWEEN, LOW = 60_000, 28_000, 1_000
+
+
+def segments(codes, settings, tail=0, step=STEP):
+    segmenter = _engine.Segmenter(step, settings)
+    events = segmenter.push(np.uint16(codes).tobytes()) + segmenter.flush(tail)
+    assert [kind for kind, _ in events] == [0, 1] * (len(events) // 2)
+    return [(start, end) for (_, start), (_, end) in zip(events[::2], events[1::2], strict=True)]
+
+
+def expected(codes, settings, tail):
+    start_threshold, end_threshold, min_speech, min_silence, pad, _ = settings
+    active = [False]
+    for code in codes:
+        active.append(code >= (end_threshold if active[-1] else start_threshold))
+    found = []
+    for start, end in np.flatnonzero(np.diff([*active, False])).reshape(-1, 2) * STEP:
+        if found and start - found[-1][1] < max(min_silence, pad):
+            found[-1][1] = end
+        elif end - start >= min_speech:
+            found.append([start, end])
+    padded, floor, whole = [], 0, len(codes) * STEP
+    for start, end in found:
+        padded.append(
+            (max(start - pad, floor), min(end + (pad if end < whole else tail), whole + tail))
+        )
+        floor = padded[-1][1]
+    return padded
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.repeat(rng.choice([HIGH, BETWEEN, LOW], 60), rng.geometric(0.15, 60))
+    lengths = rng.integers(0, [2000, 5000, 3000]) * rng.integers(0, 2, 3)
+    settings = (32768, 22938, *lengths.tolist(), 0)
+    return codes + rng.integers(0, 900, len(codes)), settings, int(rng.integers(STEP))
+
+
+def merged(spans):
+    edges = [edge for span in spans for edge in span]
+    return [edge for edge in edges if edges.count(edge) == 1]
+
+
+def test_streaming_gives_the_whole_file_segments():
+    for seed in range(300):
+        codes, settings, tail = random_case(seed)
+        assert segments(codes, settings, tail) == expected(codes, settings, tail), seed
+
+
+def test_a_maximum_length_loses_no_audio():
+    splits = 0
+    for seed in range(300):
+        codes, settings, tail = random_case(seed)
+        limit = max(settings[2] + settings[4], settings[3]) + 2 * STEP + seed * 17
+        whole, capped = (
+            segments(codes, settings, tail),
+            segments(codes, (*settings[:5], limit), tail),
+        )
+        assert all(0 < end - start <= limit for start, end in capped), seed
+        assert all(end <= start for (_, end), (start, _) in pairwise(capped)), seed
+        assert merged(capped) == merged(whole), seed
+        splits += len(capped) - len(whole)
+    assert splits > 1000
+
+
+@pytest.mark.parametrize("dip", [51, 75, 99])
+def test_a_split_falls_at_the_least_speech_like_step(dip):
+    codes = np.full(140, HIGH)
+    codes[[60, dip]] = HIGH - 5, HIGH - 9
+    cut = dip * STEP + STEP // 2
+    assert segments(codes, (32768, 22938, 0, 0, 0, 100 * STEP)) == [(0, cut), (cut, 140 * STEP)]
+
+
+def test_defaults_find_a_short_word_promptly():
+    segmenter = _engine.Segmenter(STEP, _engine.default_settings())
+    codes = [HIGH] * 8 + [LOW] * 50
+    delays = [
+        16 * (i + 1) for i, code in enumerate(codes) if segmenter.push(np.uint16(code).tobytes())
+    ]
+    assert len(delays) == 2
+    assert delays[0] <= 150
+    assert delays[1] - 8 * 16 <= 400
+
+
+def test_a_short_gap_is_a_pause_and_a_long_one_an_end():
+    segmenter = _engine.Segmenter(STEP, _engine.default_settings())
+    speech = np.full(20, HIGH, np.uint16).tobytes()
+    assert segmenter.push(speech) + segmenter.drop(1000) + segmenter.push(speech) == [(0, 0)]
+    heard = 40 * STEP + 1000
+    assert segmenter.drop(50_000) + segmenter.push(speech) == [(1, heard), (0, heard + 50_000)]
