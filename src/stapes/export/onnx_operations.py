@@ -64,9 +64,6 @@ class OnnxOperations:
     def clip(self, x: Value, low: float, high: float) -> Value:
         return self.node("Clip", x, self.constant(low), self.constant(high))
 
-    def maximum(self, x: Value, y: Value) -> Value:
-        return self.node("Max", x, y)
-
     def mean(self, x: Value, axis: int = -1) -> Value:
         return self.node("ReduceMean", x, axes=[axis])
 

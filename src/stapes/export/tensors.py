@@ -26,8 +26,6 @@ class Operations(Protocol):
 
     def clip(self, x: Tensor, low: float, high: float) -> Tensor: ...
 
-    def maximum(self, x: Tensor, y: Tensor) -> Tensor: ...
-
     def mean(self, x: Tensor, axis: int = -1) -> Tensor:
         """The axis stays, with length 1."""
 

@@ -24,9 +24,6 @@ class TorchOperations:
     def clip(self, x: Tensor, low: float, high: float) -> Tensor:
         return x.clamp(low, high)
 
-    def maximum(self, x: Tensor, y: Tensor) -> Tensor:
-        return torch.maximum(x, y)
-
     def mean(self, x: Tensor, axis: int = -1) -> Tensor:
         return x.mean(axis, keepdim=True)
 
