@@ -20,7 +20,7 @@ from claims import ANGLES, SEEDS, best_angle, seeded
 from stapes.evaluation.detectors import Detector, load_detector
 from stapes.evaluation.metrics import roc_auc
 from stapes.evaluation.protocol import WINDOW_SAMPLES, windows
-from stapes.evaluation.recordings import read_folder
+from stapes.evaluation.recordings import read_folders
 from stapes.evaluation.scoring import score_recording
 from stapes.features import engine_features
 from stapes.training.calibrate import shift_integer
@@ -80,7 +80,7 @@ def detector(folder: Path, name: str, scratch: Path) -> Detector:
 
 def score_set(folder: Path, detectors: Sequence[Detector], labelled: bool) -> dict[str, float]:
     """Each detector's window AUC, or its percentage of frames flagged where nobody speaks."""
-    found = read_folder(folder, "labelled" if labelled else "no speech", folder.name)
+    (found,) = read_folders([(folder, "labelled" if labelled else "no speech")])
     if found.skipped:
         raise SystemExit("\n".join(found.skipped))
     scored = [score_recording(recording, detectors) for recording in found.recordings]

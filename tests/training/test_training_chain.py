@@ -22,13 +22,14 @@ stages = [
     {{ kind = "calibrate", false_alarms = 0.05 }},
 ]
 {SCENES}"""
+BRIEFLY = "steps = 60, learning_rate = 0.005"
 WINDOW = f"""version = 1
 network = {{ family = "window" }}
 stages = [
     {{ kind = "fit", steps = 150, batch = 48, learning_rate = 0.005 }},
     {{ kind = "prune", budget = 4000, search = {{ trials = 3, training = {{ steps = 20 }} }} }},
     {{ kind = "distil", steps = 250, batch = 64 }},
-    {{ kind = "quantise", bits = 4, angle = {{}}, training = {{ steps = 60, learning_rate = 0.005 }} }},
+    {{ kind = "quantise", bits = 4, angle = {{}}, training = {{ {BRIEFLY} }} }},
     {{ kind = "calibrate", false_alarms = 0.05 }},
 ]
 {SCENES}"""
