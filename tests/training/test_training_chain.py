@@ -1,8 +1,10 @@
 """Recipes run through the command line on real audio, from labelling to the engine."""
 
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +146,19 @@ def test_two_processes_train_together_under_torchrun(streaming, arguments, tmp_p
     assert engine_auc(tmp_path / "recipe.stapes") > 0.85
     # Each process normalises its own half of a batch, so the result differs from one process's.
     assert (tmp_path / "recipe.stapes").read_bytes() != (streaming / "recipe.stapes").read_bytes()
+
+
+def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
+    streaming, run_cli, tmp_path, conversation_path, engine_auc
+):
+    (recordings := tmp_path / "recordings").mkdir()
+    for suffix in (".flac", ".rttm"):
+        shutil.copy(conversation_path.with_suffix(suffix), recordings)
+    start, recipe = (
+        streaming / "recipe.stapes",
+        Path(__file__).parents[2] / "recipes/fine-tune.toml",
+    )
+    small = ["scenes={count=20,validation_count=10}", "stages.0.steps=100", "stages.0.batch=8"]
+    options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]
+    assert run_cli("train", recipe, *options, *(f"--set={text}" for text in small)).code == 0
+    assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.8 * (1 - engine_auc(start))

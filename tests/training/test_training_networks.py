@@ -55,7 +55,7 @@ def test_the_window_network_has_81090_parameters(context_ms):
 
 def test_the_default_streaming_network_fits_the_tiny_budget():
     model = initialise(*describe_network(StreamingNetwork(family="streaming")), seed=0)
-    assert 2000 < model.parameters <= 2118
+    assert 1800 < model.parameters <= 2118
 
 
 def test_a_streaming_network_does_not_hear_the_future():

@@ -59,3 +59,18 @@ def test_overrides_set_and_remove(load):
     assert recipe.scenes.snr_db == (0, 5)
     with pytest.raises(StapesError, match=r"no place for stages\.3\.steps"):
         load(SMALLEST, "stages.3.steps=1")
+
+
+def test_every_run_of_the_claims_study_has_a_valid_recipe_and_comes_after_its_inputs(monkeypatch):
+    monkeypatch.syspath_prepend(RECIPES)
+    import claims
+
+    earlier = set()
+    for run in claims.plan():
+        recipe = load_recipe(RECIPES / f"{run.recipe}.toml", run.changes)
+        assert earlier.issuperset(run.after)
+        assert run.context_ms or recipe.start in (None, *run.after)
+        if run.name == run.recipe:  # a shipped model is its recipe, unchanged
+            assert recipe == load_recipe(RECIPES / f"{run.recipe}.toml")
+        earlier.add(run.name)
+    assert len(earlier) == len(claims.plan())

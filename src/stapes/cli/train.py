@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from stapes.cli.options import ForceOption
 from stapes.extras import require
 
 
@@ -46,7 +47,7 @@ def command(
         ),
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    force: Annotated[bool, typer.Option("--force", help="Replace a model of this name.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Train, compress or fine-tune a model from a recipe. Run it again to resume."""
     require("train", "torch", "pydantic", "safetensors")

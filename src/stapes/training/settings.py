@@ -28,7 +28,7 @@ class StreamingNetwork(Table):
 
     family: Literal["streaming"]
     bands: Annotated[int, Field(ge=8, le=40)] = 32
-    channels: Annotated[int, Field(ge=1, le=1024)] = 13
+    channels: Annotated[int, Field(ge=1, le=1024)] = 12
     kernel: Annotated[int, Field(ge=2, le=64)] = 4
     dilations: list[Annotated[int, Field(ge=1, le=255)]] = [1, 2, 4, 8, 16, 32]
     adapter_relu: bool = True
