@@ -36,7 +36,7 @@ def spectrum() -> list[str]:
             "STAPES_WORD_ALIGNED int16_t stapes_twiddles",
             (v for j in range(190) for v in turn(j / 256)),
         ),
-        table("int16_t stapes_cosines", (turn(k / 512)[0] for k in range(129))),
+        table("uint16_t stapes_cosines", (turn(k / 512)[0] for k in range(129))),
     ]
 
 

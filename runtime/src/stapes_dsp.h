@@ -12,11 +12,6 @@
         __asm__(text : "=r"(a) : "r"(a));                                                          \
         return a;                                                                                  \
     }
-#define STAPES_DSP_2(name, text)                                                                   \
-    STAPES_INLINE uint32_t stapes_##name(uint32_t a, uint32_t b) {                                 \
-        __asm__(text : "=r"(a) : "r"(a), "r"(b));                                                  \
-        return a;                                                                                  \
-    }
 #define STAPES_DSP_3(name)                                                                         \
     STAPES_INLINE uint32_t stapes_##name(uint32_t a, uint32_t b, uint32_t total) {                 \
         __asm__(#name " %0, %1, %2, %3" : "=r"(total) : "r"(a), "r"(b), "r"(total));               \
@@ -25,17 +20,7 @@
 
 STAPES_DSP_1(even_bytes, "sxtb16 %0, %1")
 STAPES_DSP_1(odd_bytes, "sxtb16 %0, %1, ror #8")
-STAPES_DSP_2(tops, "pkhtb %0, %2, %1, asr #16")
-STAPES_DSP_2(bottoms, "pkhbt %0, %1, %2, lsl #16")
-STAPES_DSP_2(smuad, "smuad %0, %1, %2")
-STAPES_DSP_2(smusdx, "smusdx %0, %1, %2")
-STAPES_DSP_2(smulbb, "smulbb %0, %1, %2")
-STAPES_DSP_2(smultt, "smultt %0, %1, %2")
-STAPES_DSP_2(qsub16, "qsub16 %0, %1, %2")
 STAPES_DSP_3(smlad)
-STAPES_DSP_3(smlsd)
-STAPES_DSP_3(smladx)
-STAPES_DSP_3(smlsdx)
 STAPES_DSP_3(smlabb)
 STAPES_DSP_3(smlatt)
 

@@ -194,7 +194,7 @@ static void mean(const stapes_layer *layer, const int8_t *input, uint32_t frames
 static void centred_depthwise(stapes_network *network, const stapes_layer *layer,
                               const stapes_row *row, const tensor *input, int8_t *output) {
     uint32_t *offsets = (uint32_t *)(void *)((int8_t *)network + network->offsets);
-    uint32_t before = (row->argument - 1u) * row->dilation / 2u;
+    uint32_t before = (uint32_t)((row->argument - 1) * row->dilation) / 2;
     for (uint32_t frame = 0; frame < input->frames; frame++, output += layer->width) {
         uint32_t at = frame - before; /* wraps to a large number before the first frame */
         for (uint32_t tap = 0; tap < row->argument; tap++, at += row->dilation)

@@ -6,11 +6,19 @@
 #include "stapes.h"
 #include "stapes_config.h"
 
+#include <limits.h>
+
+#if INT_MAX < 2147483647
+#error "Stapes needs an int of 32 bits"
+#endif
+
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Stapes reads model files in place, so it needs a little-endian processor"
 #endif
 
-#if STAPES_WITH_HOST_SIMD && (defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC)))
+/* GCC for Windows does not align its stack for AVX. */
+#if STAPES_WITH_HOST_SIMD && (defined(__x86_64__) || defined(_M_X64)) && !defined(_M_ARM64EC) &&   \
+    !(defined(_WIN32) && defined(__GNUC__) && !defined(__clang__))
 #define STAPES_AVX2 1
 int stapes_avx2_usable(void);
 #else
@@ -23,7 +31,13 @@ int stapes_avx2_usable(void);
 #define STAPES_NEON 0
 #endif
 
-#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FEATURE_DSP) && __ARM_ARCH >= 7
+#if defined(__GNUC__) && defined(__thumb__) && !defined(__thumb2__) && __ARM_ARCH >= 6
+#define STAPES_THUMB1 1
+#else
+#define STAPES_THUMB1 0
+#endif
+
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP)
 #define STAPES_DSP 1
 #else
 #define STAPES_DSP 0

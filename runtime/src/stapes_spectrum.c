@@ -3,94 +3,119 @@
 #include "stapes_spectrum.h"
 
 #include "stapes_spectrum_pairs.h"
+#include "stapes_spectrum_passes.h"
 
 #define HALF 0x8000u /* rounds a total whose top half is kept */
 
-/* Windows the frame and does the first pass, which has no twiddles, into digit-reversed order. */
-static STAPES_NOINLINE void first_pass(const stapes_frame *frame, stapes_u32 *points) {
-    const int16_t *first = frame->first, *second = frame->second, *window = frame->window;
-    uint32_t shift = frame->shift;
-    int32_t half = (int32_t)1 << (shift - 1);
+#if !STAPES_DSP && !STAPES_THUMB1
+
+STAPES_INLINE void store(stapes_u32 *point, uint32_t real, uint32_t imaginary, uint32_t shift) {
+    ((stapes_i16 *)point)[0] = (int16_t)((int32_t)real >> shift);
+    ((stapes_i16 *)point)[1] = (int16_t)((int32_t)imaginary >> shift);
+}
+
+/* Stores p + s, m - it, p - s and m + it, where p and m are a + c and a - c, and s and t are b + d
+ * and b - d. The totals are real, then imaginary, and may wrap on the way. */
+STAPES_INLINE void butterfly(const uint32_t a[2], const uint32_t b[2], const uint32_t c[2],
+                             const uint32_t d[2], uint32_t shift, stapes_u32 *out, uint32_t span) {
+    uint32_t pr = a[0] + c[0], pi = a[1] + c[1], mr = a[0] - c[0], mi = a[1] - c[1];
+    uint32_t sr = b[0] + d[0], si = b[1] + d[1], tr = b[0] - d[0], ti = b[1] - d[1];
+    store(out, pr + sr, pi + si, shift);
+    store(out + span, mr + ti, mi - tr, shift);
+    store(out + 2 * span, pr - sr, pi - si, shift);
+    store(out + 3 * span, mr - ti, mi + tr, shift);
+}
+
+STAPES_INLINE void windowed(const stapes_frame *frame, uint32_t n, uint32_t *early,
+                            uint32_t *late) {
+    *early = (uint32_t)(frame->first[n] * frame->window[n]);
+    *late = (uint32_t)(frame->second[n] * (16384 - frame->window[n]));
+}
+
+void stapes_first_pass(const stapes_frame *shared, stapes_u32 *points) {
+    const stapes_frame frame = *shared; /* a store to `points` could otherwise change it */
     for (uint32_t n = 0; n < 128; n += 2) {
-        stapes_i16 *out = (stapes_i16 *)(points + ((n & 6) << 5 | (n & 24) << 1 | (n & 96) >> 3));
-        int32_t minus[2], odd[2];
-        for (uint32_t part = 0; part < 2; part++) {
-            uint32_t i = n + part;
-            int32_t a = first[i] * window[i] + half, c = second[i] * (16384 - window[i]);
-            int32_t b = first[i + 128] * window[i + 128];
-            int32_t d = second[i + 128] * (16384 - window[i + 128]);
-            out[part] = (int16_t)((a + c + (b + d)) >> shift);
-            out[4 + part] = (int16_t)((a + c - (b + d)) >> shift);
-            minus[part] = a - c;
-            odd[part] = b - d;
-        }
-        out[2] = (int16_t)((minus[0] + odd[1]) >> shift);
-        out[3] = (int16_t)((minus[1] - odd[0]) >> shift);
-        out[6] = (int16_t)((minus[0] - odd[1]) >> shift);
-        out[7] = (int16_t)((minus[1] + odd[0]) >> shift);
+        uint32_t a[2], b[2], c[2], d[2], reversed = (n & 6) << 5 | (n & 24) << 1 | (n & 96) >> 3;
+        windowed(&frame, n, a, c);
+        windowed(&frame, n + 1, a + 1, c + 1);
+        windowed(&frame, n + 128, b, d);
+        windowed(&frame, n + 129, b + 1, d + 1);
+        a[0] += 1u << (frame.shift - 1);
+        a[1] += 1u << (frame.shift - 1);
+        butterfly(a, b, c, d, frame.shift, points + reversed, 1);
     }
 }
 
-/* Joins transforms of `span` points, four at a time. */
-static STAPES_NOINLINE void next_pass(stapes_u32 *points, uint32_t span, uint32_t turn) {
-    const stapes_u32 *twiddles = (const stapes_u32 *)(const void *)stapes_twiddles;
-    for (uint32_t k = 0; k < span; k++) {
-        uint32_t w1 = twiddles[k * turn], w2 = twiddles[2 * k * turn], w3 = twiddles[3 * k * turn];
-        for (uint32_t at = k; at < STAPES_BINS; at += 4 * span) {
-            stapes_u32 *x = points + at;
-            uint32_t ar = (uint32_t)stapes_low(x[0]) * 32768 + HALF;
-            uint32_t ai = (uint32_t)stapes_high(x[0]) * 32768 + HALF;
-            uint32_t pr = stapes_dot(w2, x[2 * span], ar), pi = stapes_cross(w2, x[2 * span], ai);
-            uint32_t br = stapes_dot(w1, x[span], 0), bi = stapes_cross(w1, x[span], 0);
-            uint32_t sr = stapes_dot(w3, x[3 * span], br), si = stapes_cross(w3, x[3 * span], bi);
-            uint32_t mr = 2 * ar - pr, mi = 2 * ai - pi, tr = 2 * br - sr, ti = 2 * bi - si;
-            stapes_store_tops(x, pr + sr, pi + si);
-            stapes_store_tops(x + span, mr + ti, mi - tr);
-            stapes_store_tops(x + 2 * span, pr - sr, pi - si);
-            stapes_store_tops(x + 3 * span, mr - ti, mi + tr);
+STAPES_INLINE void turned(const stapes_u32 *point, const stapes_u32 *twiddle, uint32_t out[2]) {
+    const stapes_i16 *x = (const stapes_i16 *)point, *w = (const stapes_i16 *)twiddle;
+    out[0] = (uint32_t)(x[0] * w[0] + x[1] * w[1]);
+    out[1] = (uint32_t)(x[1] * w[0] - x[0] * w[1]);
+}
+
+void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn,
+                      const stapes_u32 *twiddles) {
+    for (stapes_u32 *x = points; x != points + STAPES_BINS; x += 3 * span) {
+        for (uint32_t j = 0; j < 64; j += turn, x++) {
+            uint32_t a[2], b[2], c[2], d[2];
+            a[0] = (uint32_t)((stapes_i16 *)x)[0] * 32768 + HALF;
+            a[1] = (uint32_t)((stapes_i16 *)x)[1] * 32768 + HALF;
+            turned(x + span, twiddles + j, b);
+            turned(x + 2 * span, twiddles + 2 * j, c);
+            turned(x + 3 * span, twiddles + 3 * j, d);
+            butterfly(a, b, c, d, 16, x, span);
         }
     }
 }
 
-STAPES_INLINE uint32_t squared(uint32_t real, uint32_t imaginary, uint32_t floor) {
-    return floor + (uint32_t)(stapes_high(real) * stapes_high(real)) +
-           (uint32_t)(stapes_high(imaginary) * stapes_high(imaginary));
-}
+#endif
 
 /* Points k and 256 - k give the power of the real signal's bins k and 256 - k. */
 static STAPES_NOINLINE void untangle(stapes_u32 *points, uint32_t floor) {
-    points[0] = floor;
-    for (uint32_t k = 1; k <= STAPES_BINS / 2; k++) {
-        uint32_t a = points[k], b = points[STAPES_BINS - k];
-        int32_t cosine = stapes_cosines[k], sine = stapes_cosines[128 - k];
+    const uint16_t *cosines = stapes_cosines, *sines = cosines + 128;
+    stapes_u32 *mirror = points + STAPES_BINS;
+    *points = floor;
+    do {
+        uint32_t a = *++points, b = *--mirror;
         int32_t dr = stapes_low(a) - stapes_low(b), di = stapes_high(a) + stapes_high(b);
-        uint32_t tr = (uint32_t)(cosine * di - sine * dr), ti = (uint32_t)(cosine * dr + sine * di);
         uint32_t sr = (uint32_t)(stapes_low(a) + stapes_low(b)) * 32768 + HALF;
         uint32_t si = (uint32_t)(stapes_high(a) - stapes_high(b)) * 32768 + HALF;
-        points[STAPES_BINS - k] = squared(sr - tr, si + ti, floor);
-        points[k] = squared(sr + tr, si - ti, floor);
-    }
+        int32_t cosine = *++cosines, sine = *--sines;
+        uint32_t tr = (uint32_t)(cosine * di - sine * dr), ti = (uint32_t)(cosine * dr + sine * di);
+        *mirror = stapes_add_tops_squared(sr - tr, si + ti, floor);
+        *points = stapes_add_tops_squared(sr + tr, si - ti, floor);
+    } while (points != mirror);
 }
 
 static void power(const stapes_frame *frame, stapes_u32 *points) {
-    first_pass(frame, points);
+    stapes_first_pass(frame, points);
     for (uint32_t span = 4, turn = 16; turn > 0; span *= 4, turn /= 4)
-        next_pass(points, span, turn);
+        stapes_next_pass(points, span, turn, (const stapes_u32 *)(const void *)stapes_twiddles);
     untangle(points, frame->floor);
 }
 
+/* Adds up the power from `bin` to `end`, and in `*rising` the share of the band that rises there.
+ */
+static STAPES_NOINLINE uint32_t stretch(const stapes_u32 *bin, const stapes_u32 *end,
+                                        const uint16_t *position, uint32_t stretches,
+                                        uint32_t *rising) {
+    uint32_t whole = 0, share = 0;
+    if (bin != end) do {
+            uint32_t value = *bin++;
+            whole += value;
+            share += stapes_share(value, *position++ * (stretches << 16));
+        } while (bin != end);
+    *rising = share;
+    return whole - share;
+}
+
 static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums) {
-    const uint16_t *positions = bank->positions.to;
-    uint32_t stretches = bank->bands + 1u, rose = 0, k = 1;
+    uint32_t stretches = bank->bands + 1u, rising = 0, k = 1;
     for (uint32_t i = 0; i < stretches; i++) {
-        uint32_t whole = 0, rising = 0;
-        for (uint32_t last = bank->last_bins[i]; k <= last; k++) {
-            uint32_t weight = (uint8_t)(positions[k] * stretches >> 8);
-            whole += power[k];
-            rising += (power[k] >> 8) * weight + ((power[k] & 255) * weight >> 8);
-        }
-        if (i > 0) *sums++ = rose + (whole - rising) + 1;
-        rose = rising;
+        uint32_t rose = rising, end = bank->last_bins[i] + 1u;
+        uint32_t falling =
+            stretch(power + k, power + end, bank->positions.to + k, stretches, &rising);
+        if (i > 0) *sums++ = rose + falling + 1;
+        k = end;
     }
 }
 

@@ -12,7 +12,7 @@
 #define STAPES_MAX_BANDS 64
 
 extern const STAPES_WORD_ALIGNED int16_t stapes_twiddles[380]; /* cos, sin of j/256 turns, x32767 */
-extern const int16_t stapes_cosines[129];                      /* cos of k/512 turns, x32767 */
+extern const uint16_t stapes_cosines[129];                     /* cos of k/512 turns, x32767 */
 
 /* 512 samples in two word-aligned halves. Sample n is weighted by window[n], and sample 256 + n by
  * 16384 - window[n]. The spectrum is that of the products over 2^(shift + 3). */

@@ -27,23 +27,28 @@ static void energies(const int16_t *step, uint64_t out[4]) {
 
 /* A pitch's even harmonics are those of its octave, so one walk serves three combs. `novel` is
  * indexed by bin, and is zero beyond the fine bins. */
+static STAPES_NOINLINE void comb(const int8_t *novel, uint32_t pitch, int32_t sums[3]) {
+    uint32_t place = 128 + pitch;
+    int32_t odd = 0, even = 0, fourth = 0;
+    do {
+        odd += novel[place >> 8], place += pitch;
+        even += novel[place >> 8], place += pitch;
+        odd += novel[place >> 8], place += pitch;
+        fourth += novel[place >> 8], place += pitch;
+    } while (place >> 8 <= STAPES_FINE_BINS);
+    sums[0] = odd + even + fourth;
+    sums[1] = even + fourth;
+    sums[2] = fourth;
+}
+
 static STAPES_NOINLINE void combs(const int8_t *novel, int32_t best[3]) {
     best[0] = best[1] = best[2] = INT32_MIN;
     for (uint32_t j = 0; j < STAPES_PITCHES; j++) {
-        uint32_t pitch = stapes_streaming_pitches[j], place = 128;
-        int32_t sums[3] = {0, 0, 0};
-        do {
-            sums[0] += novel[(place += pitch) >> 8];
-            sums[1] += novel[(place += pitch) >> 8];
-            sums[0] += novel[(place += pitch) >> 8];
-            sums[2] += novel[(place += pitch) >> 8];
-        } while (place + pitch < 256 * (STAPES_FINE_BINS + 1));
-        sums[1] += sums[2];
-        sums[0] += sums[1];
+        const uint8_t *gains = stapes_streaming_comb_gains + j;
+        int32_t sums[3];
+        comb(novel, stapes_streaming_pitches[j], sums);
         for (uint32_t octave = 0; octave < 3; octave++) {
-            int32_t score =
-                (sums[octave] * stapes_streaming_comb_gains[STAPES_PITCHES * octave + j] + 512) >>
-                10;
+            int32_t score = (sums[octave] * gains[STAPES_PITCHES * octave] + 512) >> 10;
             if (score > best[octave]) best[octave] = score;
         }
     }

@@ -2,6 +2,8 @@
 
 import platform
 import re
+import sys
+import wave
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +17,6 @@ from random_models import random_streaming_model, random_window_model
 from stapes.layers import IntegerModel, Layer
 from stapes.model_file import encode
 
-pytestmark = pytest.mark.xdist_group("engine_c")
 PORTABLE, AVX2, NEON = range(3)
 
 
@@ -122,6 +123,19 @@ def test_avx2_kernels_match_the_reference(case, sanitized):
 
 def test_neon_kernels_match_the_reference(case, aarch64):
     assert kernels_that_match(case, "qemu-aarch64", aarch64 / "run", "best") == NEON
+
+
+@pytest.mark.parametrize("board", ["m0", "m4"])
+def test_cortex_m_assembly_matches_the_host_on_extreme_audio(board, audio, tmp_path):
+    call("qemu-system-arm", "--version")
+    model = random_window_model(3, wide=19, narrow=6) if board == "m4" else MODELS["int4"]
+    (tmp_path / "model.stapes").write_bytes(encode(model))
+    with wave.open(str(tmp_path / "audio.wav"), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(audio.tobytes())
+    measure = [sys.executable, RUNTIME.parent / "firmware" / "measure.py", "--json", "-b", board]
+    report = call(*measure, "-m", "model.stapes", "--audio", "audio.wav", folder=tmp_path)
+    assert '"bit_exact": true' in report
 
 
 @pytest.mark.parametrize("model", [MODELS["tiny"], random_window_model(0)], ids=["tiny", "window"])

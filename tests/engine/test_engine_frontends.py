@@ -1,0 +1,41 @@
+"""The integer frontends stay close to their float formulas. Errors are in feature codes."""
+
+import numpy as np
+import pytest
+from reference_float import streaming_features, window_features
+
+from stapes.features import engine_features
+from stapes.layers import FEATURE_SCALE, Frontend
+
+STREAMING, WINDOW = Frontend(), Frontend("window", 64, 3200, 3200)
+
+
+def errors(frontend, samples):
+    samples = np.rint(samples).clip(-32768, 32767).astype(np.int16)
+    formulas = streaming_features if frontend.family == "streaming" else window_features
+    return np.abs(engine_features(frontend, samples) - formulas(frontend, samples) / FEATURE_SCALE)
+
+
+@pytest.mark.parametrize("frontend", [STREAMING, WINDOW], ids=["streaming", "window"])
+@pytest.mark.parametrize("gain_db", [-40, 0, 30])
+def test_speech_from_very_quiet_to_clipped(frontend, gain_db, conversation):
+    found = errors(frontend, conversation * 10 ** (gain_db / 20))
+    assert found.mean() < 0.4  # rounding to int8 alone gives 0.25
+    assert np.percentile(found, 99) < 2.5
+
+
+def test_quiet_bands_survive_beside_a_tone_50_db_louder():
+    tone = 30_000 * np.sin(2 * np.pi * 1000 * np.arange(32_000) / 16_000)
+    noise = np.random.default_rng(0).normal(0, tone.std() / 10**2.5, len(tone))
+    assert errors(STREAMING, tone + noise)[:, 0, 4 : STREAMING.bands].mean() < 0.6
+
+
+def test_a_dc_offset_changes_no_streaming_feature(conversation):
+    quiet = conversation // 2
+    offset = engine_features(STREAMING, quiet + np.int16(8192))
+    np.testing.assert_array_equal(offset, engine_features(STREAMING, quiet))
+
+
+@pytest.mark.parametrize("level", [0, 8192, -32768])
+def test_a_constant_window_has_no_features(level):
+    assert not engine_features(WINDOW, np.full(6400, level, np.int16)).any()
