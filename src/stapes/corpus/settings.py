@@ -26,7 +26,7 @@ class DataSettings(_Table):
     recordings: list[Path] = []
     unknown_speakers: list[str] = []
     balance_languages: bool = False
-    validation_share: float = Field(0.1, gt=0, lt=1)
+    validation_share: float = Field(default=0.1, gt=0, lt=1)
 
 
 class TargetSettings(_Table):
@@ -50,9 +50,9 @@ class SceneSettings(_Table):
     """How many eight-second scenes to mix, and how. The paper's style fixes its own shares."""
 
     style: Literal["conversation", "paper"] = "conversation"
-    seed: int = Field(0, ge=0)
-    count: int = Field(8000, ge=1, le=10_000_000)
-    validation_count: int = Field(1000, ge=1, le=100_000)
+    seed: int = Field(default=0, ge=0)
+    count: int = Field(default=8000, ge=1, le=10_000_000)
+    validation_count: int = Field(default=1000, ge=1, le=100_000)
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
     snr_db: tuple[Decibels, Decibels] = (-10, 20)

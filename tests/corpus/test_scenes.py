@@ -1,0 +1,154 @@
+"""Labelling, the split, and the scenes that training hears."""
+
+import shutil
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from stapes.corpus import store, synthetic
+from stapes.corpus.labellers import close_pauses, hysteresis, label
+from stapes.corpus.pools import load_corpus
+from stapes.corpus.rooms import any_room, simulated_room
+from stapes.corpus.scenes import Scene, mix_scene
+from stapes.corpus.settings import DataSettings, SceneSettings, TargetSettings
+from stapes.corpus.signals import SCENE_FRAMES, SCENE_SAMPLES, frame_power
+from stapes.corpus.talk import conversation as mix_talk
+from stapes.corpus.targets import per_step, soft_target
+from stapes.errors import StapesError
+from stapes.layers import Frontend
+from stapes.training.examples import build_examples
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="module")
+def data(data_folder):
+    roles = ("speech", "noise", "music", "rooms")
+    return DataSettings(**{role: [data_folder / role] for role in roles}, validation_share=0.3)
+
+
+@pytest.fixture(scope="module")
+def sides(data, cache):
+    return load_corpus(data, cache / "clips", 1)
+
+
+def test_hysteresis_keeps_only_runs_that_reach_the_start_threshold():
+    scores = np.array([0.5, 0.5, 0.1, 0.4, 0.9, 0.4, 0.2], np.float32)
+    assert hysteresis(scores).tolist() == [0, 0, 0, 1, 1, 1, 0]
+
+
+def test_only_short_pauses_between_runs_are_closed():
+    labels = np.array([0, 1, 0, 0, 1, 0, 0, 0, 1, 0], bool)
+    assert close_pauses(labels, 2).tolist() == [0, 1, 1, 1, 1, 0, 0, 0, 1, 0]
+
+
+def test_labels_lie_on_the_10_ms_grid(conversation, conversation_truth):
+    columns = label(conversation / np.float32(32768))
+    centres = (np.arange(len(conversation) // 160) + 0.5) / 100
+    truth = np.any([(a <= centres) & (centres < b) for a, b in conversation_truth], axis=0)
+    assert ((columns > 0.5) == truth[:, None]).mean(axis=0).min() > 0.85
+
+
+def test_validation_speakers_and_noises_are_held_out(sides):
+    train, held = ({stored.clip.speaker for stored in side.speech.clips} for side in sides)
+    assert train and held and not train & held
+    sounds = [{s.clip.path.stem.split("-")[0] for s in side.noise.clips} for side in sides]
+    assert all(sounds) and not sounds[0] & sounds[1]
+
+
+def test_noise_that_holds_speech_is_left_out(data_folder, conversation_path, tmp_path):
+    noise = tmp_path / "noise"
+    noise.mkdir()
+    shutil.copy(conversation_path, noise)
+    data = DataSettings(recordings=[noise], noise=[noise])
+    with pytest.raises(StapesError, match="speech in every clip"):
+        load_corpus(data, tmp_path / "cache", 1)
+    shutil.copy(data_folder / "noise/tap.opus", noise)
+    train, _ = load_corpus(data, tmp_path / "cache", 1)
+    assert [stored.clip.path.name for stored in train.noise.clips] == ["tap.opus"]
+
+
+def test_clips_are_labelled_once(data, cache, sides, monkeypatch):
+    monkeypatch.setattr(store, "label", None)
+    assert load_corpus(data, cache / "clips", 1)[0].fingerprint() == sides[0].fingerprint()
+
+
+def test_a_recording_keeps_its_own_labels_and_an_edit_is_noticed(conversation_path, tmp_path):
+    folder = tmp_path / "mine"
+    folder.mkdir()
+    shutil.copy(conversation_path, folder / "day.flac")
+    for end in (2, 3):
+        (folder / "day.txt").write_text(f"1.0\t{end}.{'0' * end}\tspeech\n")
+        train, _ = load_corpus(DataSettings(recordings=[folder]), tmp_path / "cache", 1)
+        spoken = np.flatnonzero(train.recordings.clips[0].scores()[:, 2])
+        assert spoken.tolist() == list(range(100, end * 100))
+
+
+def test_labels_follow_the_speech_through_cuts_and_speed_changes(sides):
+    for seed in range(20):
+        talk = mix_talk(np.random.default_rng(seed), sides[0].speech)
+        power = frame_power(talk.audio)
+        assert power[talk.scores[:, 2] > 0].sum() > 0.9 * power.sum()
+
+
+def test_rooms_start_with_the_direct_sound(sides):
+    rng = np.random.default_rng(0)
+    assert all(np.abs(any_room(rng, sides[0].rooms)[:40]).argmax() == 0 for _ in range(20))
+    assert np.abs(simulated_room(rng)).argmax() == 0
+
+
+@pytest.mark.parametrize("sound", dict.fromkeys(synthetic.SOUNDS), ids=lambda s: s.__name__)
+def test_synthetic_sounds_fill_a_scene(sound):
+    for seed in range(5):
+        track = sound(np.random.default_rng(seed))
+        assert track.shape == (SCENE_SAMPLES,) and np.isfinite(track).all() and track.any()
+
+
+@pytest.mark.parametrize("style", ["conversation", "paper"])
+def test_a_seed_decides_a_scene(sides, style):
+    settings = SceneSettings(style=style)
+    first, again, other = (
+        mix_scene(sides[0], settings, np.random.default_rng(seed)).samples for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_the_target_sags_through_a_short_pause_and_drops_in_a_long_one():
+    scores = np.zeros((SCENE_FRAMES, 3), np.float32)
+    scores[100:200] = scores[220:300] = scores[600:700] = 1
+    weights = TargetSettings(silero=0.4, firered=0.2, labels=0.2, closed_pauses=0.2)
+    target = soft_target(Scene(np.zeros(SCENE_SAMPLES, np.int16), scores), weights)
+    assert target[[50, 150, 210, 450]] == pytest.approx([0, 1, 0.2, 0])
+
+
+def test_a_step_is_taught_only_what_it_has_heard():
+    frames = (np.arange(SCENE_FRAMES) >= 32).astype(np.float32)  # from sample 5,120
+    assert per_step(frames, Frontend())[18:23].tolist() == [0, 0, 0.5, 1, 1]
+    window = per_step(frames, Frontend("window", 64, 3200, 5760))
+    assert window[:3] == pytest.approx([0, 0.4, 1])
+
+
+def test_examples_do_not_depend_on_workers_or_interruptions(data, cache, sides):
+    settings = SceneSettings(count=110, validation_count=5)
+    train, _ = build_examples(data, settings, Frontend(), cache)
+    whole = [np.array(getattr(train, field.name)) for field in fields(train)]
+    assert 10 < train.negative.sum() < 60 and not train.labels[train.negative].any()
+    (marker,) = cache.glob("scenes/*/100.done")
+    marker.unlink()
+    np.load(marker.with_name("features.npy"), "r+")[100:] = 0
+    resumed, _ = build_examples(data, settings, Frontend(), cache)
+    assert np.array_equal(resumed.features, whole[0])
+    shutil.rmtree(marker.parent)
+    parallel, _ = build_examples(data, settings, Frontend(), cache, jobs=2)
+    assert all(map(np.array_equal, whole, (getattr(parallel, f.name) for f in fields(train))))
+
+
+@pytest.mark.parametrize("table", [{"snr_db": (5, 0)}, {"count": 0}, {"stile": "paper"}])
+def test_bad_scene_settings_are_refused(table):
+    with pytest.raises(ValidationError):
+        SceneSettings(**table)
