@@ -183,11 +183,10 @@ static int8_t run_streaming(stapes_network *network, const int8_t *features) {
 
 static void mean(const stapes_layer *layer, const int8_t *input, uint32_t frames, int8_t *output) {
     for (uint32_t c = 0; c < layer->width; c++) {
-        uint32_t total = (uint32_t)layer->bias[c];
-        for (uint32_t frame = 0; frame < frames; frame++)
-            total += (uint32_t)input[frame * layer->width + c];
-        output[c] = stapes_requantize(total, layer->scales[c], layer->scales[layer->width + c],
-                                      layer->zero_point);
+        int32_t total = 0;
+        for (uint32_t frame = 0; frame < frames; frame++) total += input[frame * layer->width + c];
+        output[c] = stapes_requantize((uint32_t)total + (uint32_t)layer->bias[c], layer->scales[c],
+                                      layer->scales[layer->width + c], layer->zero_point);
     }
 }
 

@@ -1,4 +1,4 @@
-/* The portable spectrum kernels. 512 real samples are taken as 256 complex ones, go through four
+/* The scalar spectrum kernels. 512 real samples are taken as 256 complex ones, go through four
  * radix-4 passes (decimation in time), and are then untangled. */
 #include "stapes_spectrum.h"
 

@@ -156,7 +156,7 @@ class _Reader:
         if bits == 8:
             return self.take(count)
         pairs = self.take(count // 2)
-        return (np.stack([pairs << 4, pairs], axis=1).ravel() >> 4).astype(np.int8)
+        return np.asarray(np.stack([pairs << 4, pairs], axis=1).ravel() >> 4, np.int8)
 
 
 def _read_layer(

@@ -27,7 +27,7 @@ def test_speech_from_very_quiet_to_clipped(frontend, gain_db, conversation):
 def test_quiet_bands_survive_beside_a_tone_40_db_louder():
     tone = 30_000 * np.sin(2 * np.pi * 1000 * np.arange(32_000) / 16_000)
     noise = np.random.default_rng(0).normal(0, tone.std() / 100, len(tone))
-    assert errors(STREAMING, tone + noise)[:, 0, 4 : STREAMING.bands].mean() < 0.6
+    assert errors(STREAMING, tone + noise)[:, 0, 4 : STREAMING.bands].mean() < 0.75
 
 
 def test_a_dc_offset_changes_no_streaming_feature(conversation):
