@@ -74,7 +74,7 @@ typedef enum { STAPES_STREAMING = 0, STAPES_WINDOW = 1 } stapes_family;
 
 typedef struct {
     uint16_t family;          /* a stapes_family */
-    uint16_t bands;           /* streaming: 8..40; window: 64 */
+    uint16_t bands;           /* streaming: 4..40; window: 64 */
     uint16_t step_samples;    /* streaming: 256; window: 160..16000 */
     uint16_t context_samples; /* streaming: 512; window: 640..16000, a multiple of 160 */
 } stapes_frontend_settings;

@@ -2,7 +2,7 @@
  * gives the formulas. Logs are in units of 1/256, and running values of them in 1/65536. */
 #include "stapes_streaming.h"
 
-#define MIN_BANDS 8
+#define MIN_BANDS 4
 #define MAX_BANDS 40
 #define MAX_GAIN 8
 #define ENERGY_FLOOR 32 /* of 128 differences, and a power of two */
@@ -105,8 +105,8 @@ static STAPES_NOINLINE void band_features(streaming_state *state, int32_t offset
         state->features[b] = stapes_saturate8((512 * logs[b] + offset - state->means[b]) >> 14);
 }
 
-/* The level of the speech band, against its recent peak and its recent floor. */
-static STAPES_NOINLINE void level_cues(streaming_state *state, int32_t offset, int8_t cues[2]) {
+/* The level of the speech band, against its recent peak, its recent floor, and a fixed one. */
+static STAPES_NOINLINE void level_cues(streaming_state *state, int32_t offset, int8_t *cues) {
     uint32_t power = 0;
     int32_t level;
     for (const uint32_t *bins = state->work + 99; bins != state->work + 3; bins -= 16) {
@@ -117,12 +117,13 @@ static STAPES_NOINLINE void level_cues(streaming_state *state, int32_t offset, i
     if (!state->has_frame) state->peak = state->floor = level;
     state->peak += (level - state->peak) >> (level > state->peak ? 2 : 7);
     state->floor += (level - state->floor) >> (level > state->floor ? 7 : 2);
-    cues[0] = code(level - state->peak, 13);
-    cues[1] = code(level - state->floor, 13);
+    cues[13] = code(level - state->peak, 13);
+    cues[14] = code(level - state->floor, 13);
+    cues[16] = code(((level >> 8) - 24 * 256) * (65536 / 48), 16);
 }
 
 /* Uses the upper half of `work`, so it comes last. */
-static STAPES_NOINLINE void fine_cues(streaming_state *state, int8_t cues[13]) {
+static STAPES_NOINLINE void fine_cues(streaming_state *state, int8_t *cues) {
     stapes_i16 *logs = (stapes_i16 *)(state->work + STAPES_BINS / 2);
     stapes_fine_sums sums;
     stapes_spectrum_for(&state->common)->logs(state->work + 1, STAPES_FINE_BINS + 3, logs + 3);
@@ -143,7 +144,7 @@ const int8_t *stapes_streaming_step(stapes_frontend *frontend) {
     int8_t *cues = state->features + frontend->settings.bands;
     int32_t offset = transform(state, cues + 15);
     band_features(state, offset);
-    level_cues(state, offset, cues + 13);
+    level_cues(state, offset, cues);
     fine_cues(state, cues);
     state->has_frame = 1;
     return state->features;

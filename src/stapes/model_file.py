@@ -201,7 +201,7 @@ def _read_layer(
 def _check(model: IntegerModel) -> None:
     front, layers = model.frontend, model.layers
     if front.family == "streaming":
-        runs = 8 <= front.bands <= 40 and (front.step_samples, front.context_samples) == (256, 512)
+        runs = 4 <= front.bands <= 40 and (front.step_samples, front.context_samples) == (256, 512)
     else:
         runs = front.bands == 64 and 160 <= front.step_samples <= 16_000
         runs = runs and front.context_samples in range(640, 16_001, 160)

@@ -47,8 +47,8 @@ def saturating_model():
 MODELS = {
     "tiny": random_streaming_model(0),
     "wide": random_streaming_model(1, channels=61, dilations=(1, 5), taps=3, bands=40),
-    "int4": random_streaming_model(2, channels=23, bits=4, taps=5, bands=19),
-    "narrow": random_streaming_model(3, channels=3, taps=1, dilations=(1,), bands=8),
+    "int4": random_streaming_model(2, channels=23, bits=4, taps=5, bands=7),
+    "narrow": random_streaming_model(3, channels=3, taps=1, dilations=(1,), bands=4),
     "rounding": rounding_model(),
     "saturating": saturating_model(),
     "window": random_window_model(0, wide=34, narrow=17),

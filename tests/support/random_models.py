@@ -49,7 +49,7 @@ class _Builder:
 
 
 def random_streaming_model(
-    seed, channels=12, dilations=(1, 2, 4, 8, 16, 32), taps=4, bits=8, bands=32
+    seed, channels=12, dilations=(1, 2, 4, 8, 16, 32), taps=4, bits=8, bands=19
 ):
     """By default, the shape of `tiny`."""
     net = _Builder(seed, Frontend(bands=bands), bits)

@@ -82,5 +82,6 @@ def streaming_features(frontend, samples):
         (level - tracked(level, level[0], 1 / 4, 1 / 128)) / 4,
         (level - tracked(level, level[0], 1 / 128, 1 / 4)) / 4,
         (blocks[:, 3] - blocks[:, 1:3].mean(axis=1)) / 2,
+        (level - 24) / 6,
     ]
     return np.column_stack(columns).clip(LOWEST, HIGHEST)[:, None]

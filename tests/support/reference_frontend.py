@@ -139,7 +139,9 @@ def level_cues(powers, offset):
     level = 256 * (log2(total) + offset)
     peak = running(level, level[0], lambda at, to: at + (to - at >> (2 if to > at else 7)))
     floor = running(level, level[0], lambda at, to: at + (to - at >> (7 if to > at else 2)))
-    return [rounded(level - peak, 13), rounded(level - floor, 13)]
+    return [rounded(level - peak, 13), rounded(level - floor, 13)], rounded(
+        (level // 256 - 24 * 256) * 1365, 16
+    )
 
 
 def streaming(bands, samples):
@@ -155,13 +157,15 @@ def streaming(bands, samples):
     logs = 256 * (log2(mel_sums(powers, bands, 60, 7800)) + offset)
     means = running(logs, logs[0], lambda mean, log: mean + (log - mean >> 6))
     overall = (means.sum(axis=1, keepdims=True) >> 8) * (65536 // bands) >> 8
+    relative, absolute = level_cues(powers, offset[:, 0])
     blocks = log2(e[2::2] + e[3::2] + 32)
     return np.column_stack(
         [
             rounded(2 * logs - means - overall, 14),
             *fine_cues(powers),
-            *level_cues(powers, offset[:, 0]),
+            *relative,
             rounded(2 * blocks[2] - blocks[1] - blocks[0], 5),
+            absolute,
         ]
     )
 
