@@ -1,22 +1,24 @@
-"""Everything in a scene that is not speech. Each function returns a track at unit level."""
+"""What a scene holds besides labelled speech. Each function returns a track at unit level."""
 
 import numpy as np
 
-from stapes.corpus import synthetic
+from stapes.corpus import rooms, synthetic
 from stapes.corpus.pools import Corpus, Pool
 from stapes.corpus.signals import (
+    CURVE_HZ,
     SCENE_FRAMES,
     SCENE_SAMPLES,
     Audio,
     Rng,
     add_at,
     faded,
+    filtered,
     gain,
     levelled,
     log_uniform,
     stretched,
 )
-from stapes.corpus.talk import between_words
+from stapes.corpus.talk import between_words, conversation, reading
 
 
 def _excerpt(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
@@ -71,12 +73,31 @@ def room_tone(rng: Rng, corpus: Corpus) -> Audio:
     return levelled(synthetic.room_tone(rng))
 
 
+def murmur(rng: Rng, corpus: Corpus) -> Audio:
+    """Talk from down the corridor: muffled, and mostly reverberation."""
+    wall = (1 + (CURVE_HZ / log_uniform(rng, 500, 4000)) ** 2) ** -0.5
+    response = rooms.any_room(rng, corpus.rooms, direct_db=(-12, 6))
+    return levelled(filtered(conversation(rng, corpus.speech).audio, wall, response))
+
+
+def _crowd(rng: Rng, corpus: Corpus) -> Audio:
+    voices = [reading(rng, corpus.speech).audio for _ in range(3)]
+    track = np.zeros(SCENE_SAMPLES, np.float32)
+    for voice in voices * int(rng.integers(3, 7)):
+        track += np.roll(voice, rng.integers(SCENE_SAMPLES))
+    response = rooms.any_room(rng, corpus.rooms, direct_db=(-12, 3))
+    return levelled(filtered(track, np.ones_like(CURVE_HZ), response))
+
+
 def interference(rng: Rng, corpus: Corpus) -> Audio:
-    """Noise, music or a synthetic sound, which may start or stop in the scene."""
-    kind = rng.choice(["noise", "events", "music", "synthetic"], p=[0.36, 0.22, 0.27, 0.15])
+    """Noise, music, a crowd or a synthetic sound, which may start or stop in the scene."""
+    kinds = ["noise", "events", "music", "synthetic", "crowd"]
+    kind = rng.choice(kinds, p=[0.38, 0.2, 0.24, 0.15, 0.03])
     if kind == "events":
         return events(rng, corpus)
-    if kind == "music" and corpus.music:
+    if kind == "crowd" and corpus.speech:
+        track = _crowd(rng, corpus)
+    elif kind == "music" and corpus.music:
         track = continuous(rng, corpus.music)
     elif kind != "synthetic" and corpus.noise:
         track = continuous(rng, corpus.noise)

@@ -7,9 +7,9 @@ from scipy import signal
 from stapes.corpus import synthetic
 from stapes.corpus.signals import (
     FRAME,
-    SCENE_SAMPLES,
     Audio,
     Rng,
+    active_level,
     band_curve,
     filtered,
     frame_power,
@@ -50,25 +50,29 @@ def _mu_law(audio: Audio) -> Audio:
     return np.asarray(signal.resample_poly(narrow, 2, 1, window=("kaiser", 8.0)), np.float32)
 
 
-def record(rng: Rng, audio: Audio) -> NDArray[np.int16]:
-    """``audio`` as some microphone and line would deliver it."""
+def speech_level(rng: Rng) -> float:
+    """Where the input gain puts a talker, in dBFS: mostly ordinary, sometimes faint or clipping."""
+    ranges = (-42, -16), (-58, -42), (-72, -58), (-16, 8)
+    return rng.uniform(*ranges[rng.choice(len(ranges), p=[0.66, 0.16, 0.04, 0.14])])
+
+
+def record(rng: Rng, audio: Audio, level_db: float) -> NDArray[np.int16]:
+    """``audio`` as some microphone and line would deliver it, with 1 at ``level_db`` dBFS."""
     line = rng.choice(["wide", "limited", "telephone"], p=[0.68, 0.17, 0.15])
     curve = random_curve(rng, rng.uniform(0, 4))
     if line == "telephone":
-        curve *= band_curve(log_uniform(rng, 60, 350), rng.uniform(3300, 3900), 4)
+        curve *= band_curve(rng.uniform(60, 400), rng.uniform(3300, 3900), int(rng.integers(2, 9)))
     elif line == "limited":
         curve *= band_curve(log_uniform(rng, 40, 400), rng.uniform(3700, 7800))
+    level = active_level(audio) * gain(level_db)
     audio = levelled(filtered(audio, curve))
-    if rng.random() < 0.15:
+    if rng.random() < 0.12:
         audio = _dynamics(rng, audio)
     if rng.random() < 0.07:
         audio += levelled(synthetic.rumble(rng), rng.uniform(-15, 12))
-    level = rng.choice(
-        [rng.uniform(-40, -14), rng.uniform(-68, -40), rng.uniform(-14, 10)], p=[0.7, 0.23, 0.07]
-    )
-    audio *= np.float32(gain(level))
-    if line == "telephone" and level > -45 and rng.random() < 0.6:
+    audio *= np.float32(level)
+    if line == "telephone" and level_db > -45 and rng.random() < 0.6:
         audio = _mu_law(audio)
     if rng.random() < 0.05:
         audio += np.float32(rng.uniform(-0.25, 0.25))
-    return to_samples(audio[:SCENE_SAMPLES])
+    return to_samples(audio)

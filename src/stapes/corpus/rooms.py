@@ -35,15 +35,15 @@ def _statistical(rng: Rng) -> Audio:
     return response
 
 
-def any_room(rng: Rng, measured: Pool) -> Audio:
-    """A room heard from anywhere between a headset and the far end of the table."""
+def any_room(rng: Rng, measured: Pool, direct_db: tuple[float, float] = (-5, 20)) -> Audio:
+    """``direct_db`` bounds the direct-to-reverberant ratio: the far end of a table to a headset."""
     if measured and rng.random() < 0.5:
         response = _from_peak(measured.draw(rng).audio()) * _decay(log_uniform(rng, 0.3, 3))
     else:
         response = _statistical(rng)
     direct, tail = response[:_DIRECT_SAMPLES], response[_DIRECT_SAMPLES:]
     direct /= np.linalg.norm(direct) + 1e-9
-    tail *= gain(-rng.uniform(-6, 18)) / (np.linalg.norm(tail) + 1e-9)
+    tail *= gain(-rng.uniform(*direct_db)) / (np.linalg.norm(tail) + 1e-9)
     return response
 
 

@@ -39,26 +39,29 @@ def _placed(rng: Rng, corpus: Corpus, audio: Audio, room_share: float) -> Audio:
 
 
 def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Scene:
+    """Levels here are relative to a talker, whether or not anyone speaks."""
     talk = conversation(rng, corpus.speech) if speaks else Talk.silent()
-    audio = _placed(rng, corpus, talk.audio, 0.5) if speaks else talk.audio
+    audio = _placed(rng, corpus, talk.audio, 0.45) if speaks else talk.audio
+    level_db = microphone.speech_level(rng)
     low, high = settings.snr_db
-    layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.04, 0.76, 0.2])
+    layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.15, 0.67, 0.18])
     for layer in range(layers):
         track = background.interference(rng, corpus)
         if rng.random() < 0.5:
             track = _placed(rng, corpus, track, 0.6)
         # Speech far below the noise cannot be heard, so the lowest ratios are the rarest.
-        snr = (
-            low + (high - low) * rng.beta(2, 1.4) + 6 * layer
-            if speaks
-            else 10 * layer * rng.random()
-        )
-        audio = audio + track * np.float32(gain(-snr))
+        snr = low + (high - low) * rng.beta(2, 1.5) if speaks else rng.uniform(-6, 10)
+        audio = audio + track * np.float32(gain(-snr - 6 * layer))
     if rng.random() < 0.35:
-        audio = audio + background.events(rng, corpus) * np.float32(gain(-rng.uniform(12, 35)))
-    if rng.random() < 0.88:
-        audio = audio + background.room_tone(rng, corpus) * np.float32(gain(-rng.uniform(10, 50)))
-    samples = microphone.record(rng, audio)
+        audio = audio + background.events(rng, corpus) * np.float32(gain(-rng.uniform(10, 35)))
+    tone_db = -rng.uniform(10, 50)
+    if corpus.speech and not layers and level_db < -16 and rng.random() < settings.murmur_share:
+        murmur_db = min(rng.uniform(-76, -56) - level_db, -22)
+        audio = audio + background.murmur(rng, corpus) * np.float32(gain(murmur_db))
+        tone_db = murmur_db + rng.uniform(-15, 8)
+    if rng.random() < 0.9:
+        audio = audio + background.room_tone(rng, corpus) * np.float32(gain(tone_db))
+    samples = microphone.record(rng, audio, level_db)
     if rng.random() < 0.08:  # unmuted part of the way in
         muted = int(rng.integers(20, SCENE_FRAMES // 2))
         samples[: muted * FRAME] = 0

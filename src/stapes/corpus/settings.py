@@ -55,6 +55,7 @@ class SceneSettings(_Table):
     validation_count: int = Field(default=1000, ge=1, le=100_000)
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
+    murmur_share: Share = 0.5
     snr_db: tuple[Decibels, Decibels] = (-10, 20)
     targets: TargetSettings = TargetSettings()
 
