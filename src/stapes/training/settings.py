@@ -27,7 +27,7 @@ class StreamingNetwork(Table):
     """An adapter, then one residual block for each dilation."""
 
     family: Literal["streaming"]
-    bands: Annotated[int, Field(ge=8, le=40)] = 32
+    bands: Annotated[int, Field(ge=4, le=40)] = 32
     channels: Annotated[int, Field(ge=1, le=1024)] = 12
     kernel: Annotated[int, Field(ge=2, le=64)] = 4
     dilations: list[Annotated[int, Field(ge=1, le=255)]] = [1, 2, 4, 8, 16, 32]
