@@ -77,6 +77,7 @@ def _streaming(ops: Operations, frontend: Frontend, samples: Tensor, state: Stat
         (level - memory.track("peak", 1, level, 1 / 4, 1 / 128)) / 4,
         (level - memory.track("floor", 1, level, 1 / 128, 1 / 4)) / 4,
         (ops.cut(quarters, 3, 4) - ops.mean(ops.cut(quarters, 1, 3))) / 2,
+        (level - 24) / 6,
     ]
     return ops.reshape(ops.join(columns), 1, frontend.features)
 
