@@ -1,4 +1,4 @@
-"""Time and peak memory of the commands on one hour and on ten hours of the example clip.
+"""Peak memory of the commands on one hour and on ten hours of the example clip.
 
     python benchmarks/long_file.py
 
@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import wave
 from pathlib import Path
 
@@ -27,12 +26,11 @@ def write_hours(path: Path, clip: Path, hours: int) -> None:
 
 def measure(*arguments: object) -> str:
     """A child's peak starts from its parent's, so this process imports nothing large."""
-    started = time.perf_counter()
     child = subprocess.Popen([*PROGRAM, *map(str, arguments)], stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"stapes {arguments[0]} failed")
-    return f"{usage.ru_maxrss / 1024:.1f} MB, {time.perf_counter() - started:.1f} s"
+    return f"{usage.ru_maxrss / 1024:.1f} MB"
 
 
 def main() -> None:

@@ -48,4 +48,4 @@ def test_whisper_gives_words_at_their_times_in_the_original(tmp_path):
     lines = [line.split("\t") for line in done.stdout.splitlines()]
     spans = [(float(start) - 120, float(end) - 120) for start, end, _ in lines]
     assert frame_f1(spans, read_labels(EXAMPLES / "talk.rttm")) > 0.85
-    assert "WORDS" in lines[0][2].lower()
+    assert "norway" in lines[0][2].lower()
