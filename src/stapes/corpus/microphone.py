@@ -52,8 +52,8 @@ def _mu_law(audio: Audio) -> Audio:
 
 def speech_level(rng: Rng) -> float:
     """Where the input gain puts a talker, in dBFS: mostly ordinary, sometimes faint or clipping."""
-    ranges = (-42, -16), (-58, -42), (-72, -58), (-16, 8)
-    return rng.uniform(*ranges[rng.choice(len(ranges), p=[0.66, 0.16, 0.04, 0.14])])
+    ranges = (-42, -16), (-58, -42), (-72, -58), (-16, 6)
+    return rng.uniform(*ranges[rng.choice(len(ranges), p=[0.63, 0.15, 0.04, 0.18])])
 
 
 def record(rng: Rng, audio: Audio, level_db: float) -> NDArray[np.int16]:
@@ -71,6 +71,8 @@ def record(rng: Rng, audio: Audio, level_db: float) -> NDArray[np.int16]:
     if rng.random() < 0.07:
         audio += levelled(synthetic.rumble(rng), rng.uniform(-15, 12))
     audio *= np.float32(level)
+    if level_db > -16 and rng.random() < 0.35:  # clipped by an earlier stage, then turned down
+        audio = np.clip(audio, -1, 1) * np.float32(gain(-rng.uniform(0, 30)))
     if line == "telephone" and level_db > -45 and rng.random() < 0.6:
         audio = _mu_law(audio)
     if rng.random() < 0.05:

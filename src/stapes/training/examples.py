@@ -19,7 +19,7 @@ from stapes.corpus.workers import run_all
 from stapes.features import engine_features
 from stapes.layers import Frontend
 
-_VERSION = 2
+_VERSION = 3
 """Part of the cache key: raise it when the mixing or the targets change."""
 _BATCH_SCENES = 100
 _ARRAYS = ("features", "targets", "labels", "negative")

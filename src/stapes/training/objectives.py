@@ -11,6 +11,8 @@ from stapes.training.settings import Angle, Training
 from stapes.training.simulation import SimulatedModel
 from stapes.weights import FloatModel
 
+_ONSET_STEPS = 6
+
 
 class Objective(nn.Module):
     """Cross-entropy against the targets, mixed with the KL divergence from a teacher."""
@@ -30,6 +32,8 @@ class Objective(nn.Module):
         if batch.teacher is not None:
             divergence = _divergence(batch.teacher, logits, settings.temperature)
             losses = torch.lerp(losses, divergence, settings.teacher_weight)
+        if settings.onset_weight:
+            losses = losses * (1 + settings.onset_weight * _onsets(batch.targets))
         loss = self._weighted_mean(losses, batch)
         if settings.hard_negative_weight:
             alarms = (functional.softplus(logits) * batch.negative).flatten()
@@ -40,6 +44,12 @@ class Objective(nn.Module):
     def _weighted_mean(self, losses: Tensor, batch: Batch) -> Tensor:
         extra = self.settings.negative_weight - 1
         return (losses * (1 + extra * batch.negative) if extra else losses).mean()
+
+
+def _onsets(targets: Tensor) -> Tensor:
+    """Near 1 where the target is high now and was low a few steps ago."""
+    earlier = functional.pad(targets, (_ONSET_STEPS, 0))[:, :-_ONSET_STEPS]
+    return targets * (targets - earlier).relu()
 
 
 def _divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:

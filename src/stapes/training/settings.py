@@ -57,6 +57,7 @@ class Training(Table):
     targets: Literal["soft", "hard"] = "soft"
     label_smoothing: Share = 0.0
     negative_weight: PositiveFloat = 1.0
+    onset_weight: NonNegativeFloat = 0.0
     hard_negative_weight: NonNegativeFloat = 0.0
     hard_negative_share: OpenShare = 0.01
     teacher: str | None = None
