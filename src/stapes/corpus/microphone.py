@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
+from stapes.audio import to_int16
 from stapes.corpus import synthetic
 from stapes.corpus.signals import (
     FRAME,
@@ -18,10 +19,6 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
-
-
-def to_samples(audio: Audio) -> NDArray[np.int16]:
-    return np.clip(np.rint(audio * np.float32(32768)), -32768, 32767).astype(np.int16)
 
 
 def _per_sample(gains: Audio) -> Audio:
@@ -77,4 +74,4 @@ def record(rng: Rng, audio: Audio, level_db: float) -> NDArray[np.int16]:
         audio = _mu_law(audio)
     if rng.random() < 0.05:
         audio += np.float32(rng.uniform(-0.25, 0.25))
-    return to_samples(audio)
+    return to_int16(audio)

@@ -32,7 +32,7 @@ def _statistical(rng: Rng) -> Audio:
     response[rng.integers(_DIRECT_SAMPLES, 600, 8)] += rng.normal(0, 1.5, 8).astype(np.float32)
     response[:_DIRECT_SAMPLES] = 0
     response[0] = 1
-    return response
+    return np.asarray(response, np.float32)
 
 
 def any_room(rng: Rng, measured: Pool, direct_db: tuple[float, float] = (-5, 20)) -> Audio:

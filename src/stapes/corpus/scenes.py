@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio import to_int16
 from stapes.corpus import background, microphone, rooms, synthetic
 from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
@@ -80,7 +81,7 @@ def _paper(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
         audio = audio + levelled(noise, -rng.uniform(-10, 10))
     elif kind >= 0.25:
         audio = audio + levelled(synthetic.wind(rng), 5)
-    return Scene(microphone.to_samples(levelled(audio, rng.uniform(-40, -18))), talk.scores)
+    return Scene(to_int16(levelled(audio, rng.uniform(-40, -18))), talk.scores)
 
 
 def _recording(rng: Rng, corpus: Corpus) -> Scene:
@@ -92,7 +93,7 @@ def _recording(rng: Rng, corpus: Corpus) -> Scene:
         talk.add(piece.audio(first), piece.scores(first), frame)
         frame += piece.frames - first
     audio = talk.audio * np.float32(gain(rng.uniform(-10, 3)))
-    return Scene(microphone.to_samples(audio), talk.scores)
+    return Scene(to_int16(audio), talk.scores)
 
 
 def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:

@@ -58,7 +58,8 @@ def wander(rng: Rng, samples: int, rate_hz: float) -> Audio:
     span = max(1, min(samples, int(SAMPLE_RATE / rate_hz)))
     knots = rng.standard_normal(samples // span + 2, dtype=np.float32)
     ramp = np.arange(span, dtype=np.float32) / span
-    return (knots[:-1, None] + np.diff(knots)[:, None] * ramp).ravel()[:samples]
+    lines = knots[:-1, None] + np.diff(knots)[:, None] * ramp
+    return np.asarray(lines, np.float32).ravel()[:samples]
 
 
 def random_curve(rng: Rng, spread_db: float) -> NDArray[np.float64]:

@@ -1,8 +1,10 @@
 """Sounds that the corpus has too few of. Each function returns a track of one scene."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import signal
 
 from stapes.corpus.signals import (
@@ -29,13 +31,13 @@ def _samples(seconds: float) -> int:
     return int(seconds * SAMPLE_RATE)
 
 
-def _oscillator(rng: Rng, hertz: Audio, harmonics: int, slope: float) -> Audio:
+def _oscillator(rng: Rng, hertz: NDArray[Any], harmonics: int, slope: float) -> Audio:
     """Harmonics of a moving pitch, falling as ``number ** -slope``, from a wavetable."""
     count = max(1, min(harmonics, int(7800 / hertz.max())))
     partials = np.arange(1.0, count + 1) ** -slope * np.exp(rng.normal(0, 0.4, count))
     table = np.fft.irfft(np.r_[0, partials * np.exp(1j * rng.uniform(0, 1, count))], _CYCLE)
     phase = np.cumsum(hertz, dtype=np.float64) * (_CYCLE / SAMPLE_RATE)
-    return (table / table.std()).astype(np.float32)[phase.astype(np.int64) % _CYCLE]
+    return np.asarray(table / table.std(), np.float32)[phase.astype(np.int64) % _CYCLE]
 
 
 def _sine(rng: Rng, hertz: float, samples: int) -> Audio:
@@ -83,7 +85,9 @@ def wind(rng: Rng) -> Audio:
     curve = (1 + (CURVE_HZ / log_uniform(rng, 60, 500)) ** 2) ** -rng.uniform(0.7, 1.3)
     gusts = 0.7 * wander(rng, SCENE_SAMPLES, rng.uniform(0.4, 2))
     gusts += 0.35 * wander(rng, SCENE_SAMPLES, rng.uniform(4, 20))
-    return filtered(white(rng), curve * band_curve(20, 9000)) * np.exp(gusts)
+    return filtered(white(rng), curve * band_curve(20, 9000)) * np.asarray(
+        np.exp(gusts), np.float32
+    )
 
 
 def rumble(rng: Rng) -> Audio:

@@ -65,7 +65,9 @@ def conversation(rng: Rng, speech: Pool) -> Talk:
     pause = log_uniform(rng, 20, 250)
     spread_db = rng.uniform(0, 7)
     # Some streams open in the middle of speech, some on its first sample, most before it.
-    frame = int(rng.choice([-rng.integers(150), 0, rng.integers(400)], p=[0.2, 0.15, 0.65]))
+    frame = int(
+        rng.choice([-int(rng.integers(150)), 0, int(rng.integers(400))], p=[0.2, 0.15, 0.65])
+    )
     while frame < SCENE_FRAMES - 10:
         stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
         level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))

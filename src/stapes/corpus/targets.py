@@ -17,7 +17,7 @@ def soft_target(scene: Scene, weights: TargetSettings) -> Audio:
     """The target of each frame. People count short pauses as speech, so it sags through them."""
     silero, firered, labels = scene.scores.T
     if not labels.any():
-        return np.zeros_like(labels)
+        return np.zeros(len(labels), np.float32)
     closed = np.mean([close_pauses(labels > 0.5, frames) for frames in _PAUSE_FRAMES], axis=0)
     target = weights.silero * silero + weights.firered * firered + weights.labels * labels
     target += weights.closed_pauses * closed
