@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,15 +50,15 @@ def run_name(name: str, seed: int) -> str:
 
 
 @cache
-def result(folder: Path, run: str) -> dict:
+def result(folder: Path, run: str) -> Any:
     return json.loads((folder / f"{run}.json").read_text(encoding="utf-8"))
 
 
 def validation_auc(folder: Path, name: str) -> float:
     record = result(folder, name.removesuffix(FLOAT))
     if name.endswith(FLOAT):
-        return next(stage["float"]["auc"] for stage in record["stages"] if "float" in stage)
-    return record["validation"]["auc"]
+        return next(float(stage["float"]["auc"]) for stage in record["stages"] if "float" in stage)
+    return float(record["validation"]["auc"])
 
 
 def detector(folder: Path, name: str, scratch: Path) -> Detector:
@@ -68,10 +69,10 @@ def detector(folder: Path, name: str, scratch: Path) -> Detector:
 
         def push(samples: np.ndarray) -> np.ndarray:
             features = torch.tensor(engine_features(network.frontend, samples))
-            return network(features).sigmoid().flatten().numpy()
+            return np.asarray(network(features).sigmoid().flatten())
 
         return Detector(name, lambda: push, WINDOW_SAMPLES, WINDOW_SAMPLES, "float")
-    if name.endswith(UNCALIBRATED):
+    if name.endswith(UNCALIBRATED) and model.integer:
         path, shift = scratch / path.name, result(folder, run)["stages"][-1]["shift"]
         Trained(model.weights, shift_integer(model.integer, -shift)).save(path)
     engine = load_detector(str(path))
@@ -87,7 +88,8 @@ def score_set(folder: Path, detectors: Sequence[Detector], labelled: bool) -> di
 
     def figure(name: str) -> float:
         if not labelled:
-            return 100 * np.mean(np.concatenate([each.frames(name) for each in scored]) >= 0.5)
+            frames = np.concatenate([each.frames(name) for each in scored])
+            return 100 * float(np.mean(frames >= 0.5))
         pairs = [windows(each.truth, each.frames(name)) for each in scored]
         return roc_auc(*map(np.concatenate, zip(*pairs, strict=True)))
 
@@ -155,7 +157,7 @@ def main() -> None:
     rows = []
     for name, angle in ANGLES.items():
         chosen = " (chosen)" * (name == best_angle(folder))
-        rows.append([*angle.values(), f"{validation_auc(folder, name):.4f}{chosen}"])
+        rows.append([*map(str, angle.values()), f"{validation_auc(folder, name):.4f}{chosen}"])
     print_table(["margin", "repel_weight", "task_weight", "Validation AUC"], rows)
 
 

@@ -31,11 +31,11 @@ def winch(rng: np.random.Generator) -> np.ndarray:
         slips = np.diff(np.floor(np.cumsum(hertz / RATE)), prepend=0)
         pulses[at : at + length] = slips * np.hanning(length) ** 0.5 * rng.uniform(0.4, 1)
         at += length + int(rng.uniform(0.05, 0.5) * RATE)
-    sound = sum(
-        weight * signal.lfilter(*signal.iirpeak(centre * rng.uniform(0.95, 1.05), 6, RATE), pulses)
-        for centre, weight in ((520, 1.0), (1350, 0.4), (2600, 0.1))
-    )[: SECONDS * RATE]
-    return sound / sound.std() + rng.normal(0, 0.03, len(sound))
+    sound = np.zeros(SECONDS * RATE)
+    for centre, weight in ((520, 1.0), (1350, 0.4), (2600, 0.1)):
+        resonance = signal.iirpeak(centre * rng.uniform(0.95, 1.05), 6, RATE)
+        sound += weight * signal.lfilter(*resonance, pulses[: len(sound)])
+    return np.asarray(sound / sound.std() + rng.normal(0, 0.03, len(sound)))
 
 
 def talk(rng: np.random.Generator, clips: list[np.ndarray]) -> np.ndarray:

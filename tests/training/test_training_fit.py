@@ -91,3 +91,12 @@ def test_divergence_stops_with_a_message():
     broken = replace(rows, targets=np.full_like(rows.targets, np.nan))
     with pytest.raises(StapesError, match="diverged"):
         fitting.fit(Objective(network, Training(steps=2, batch=2)), broken, 0, World())
+
+
+def test_onset_weight_falls_on_the_first_six_steps_of_speech():
+    targets = torch.tensor([[0.0] * 10 + [1.0] * 10 + [0.0] * 10])
+    logits = torch.zeros(1, 30, requires_grad=True)
+    objective = Objective(torch.nn.Identity(), Training(onset_weight=3))
+    objective(Batch(logits, targets, torch.zeros(1, 1))).backward()
+    weights = (logits.grad / logits.grad[0, 0]).abs()
+    assert weights[0].tolist() == pytest.approx([1] * 10 + [4] * 6 + [1] * 14)
