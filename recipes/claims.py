@@ -3,8 +3,8 @@
     python recipes/claims.py runs --speech SPEECH --noise NOISE --music MUSIC --rooms ROOMS
     python recipes/claims_table.py runs --help
 
-Every run is one of the kilo recipes with a few settings changed, and seed 0 of an unchanged recipe
-is the shipped model. The shipped models come first. Run the command again to resume.
+The shipped models come first. Each run of the study is one of their recipes on fewer scenes, with a
+few settings changed. Run the command again to resume.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from stapes.training.recipe import FOLDER_KEYS, Recipe, load_recipe, parse_overr
 
 RECIPES = Path(__file__).parent
 SEEDS = (0, 1, 2)
+STUDY_SCENES = 6000
 ANGLES = {
     f"sweep-m{margin}-r{repel}-t{task}": {
         "margin": margin,
@@ -36,58 +37,59 @@ ANGLES = {
 
 @dataclass(frozen=True)
 class Run:
-    """A run with ``context_ms`` only mixes its recipe's scenes, ahead of those that need them."""
+    """A recipe with some settings changed, and the runs that must finish before it."""
 
     name: str
     recipe: str
     after: tuple[str, ...] = ()
     changes: dict[str, Any] = field(default_factory=dict)
     best_angle: bool = False
-    context_ms: int | None = None
 
 
 def seeded(name: str, seed: int) -> str:
-    return f"{name}-seed{seed}" if seed else name
+    return f"{name}-seed{seed}"
 
 
 def runs_of_seed(seed: int) -> list[Run]:
     def run(name: str, recipe: str, start: str, changes: Any = (), angle: bool = False) -> Run:
         after = (start, *ANGLES) if angle else (start,)
-        changes = {"seed": seed, "start": start, **dict(changes)}
+        changes = {"seed": seed, "start": start, "scenes.count": STUDY_SCENES, **dict(changes)}
         return Run(seeded(name, seed), recipe, after, changes, angle)
 
-    two, ten = seeded("kilo-2k", seed), seeded("kilo-10k", seed)
-    plain = {"stages.0.angle": None}
+    two, ten = seeded("searched-2k", seed), seeded("uniform-10k", seed)
+    uniform, plain = {"stages.0.search": None}, {"stages.0.angle": None}
     scratch = {"stages.0": {"kind": "reset"}, "stages.1.teacher_weight": 0, "stages.1.kind": "fit"}
+    uncalibrated = {"stages.3": None}
     return [
-        *(run(name, name, "kilo-81k") for name in ("kilo-10k", "kilo-2k", "kilo-622")),
-        run("kilo-10k-int4", "kilo-10k-int4", ten, angle=True),
-        run("uniform-2k", "kilo-2k", "kilo-81k", {"stages.0.search": None}),
+        run("searched-2k", "kilo-2k", "kilo-81k"),
+        run("searched-622", "kilo-622", "kilo-81k"),
+        run("uniform-2k", "kilo-2k", "kilo-81k", uniform),
         run("scratch-2k", "kilo-2k", two, scratch),
+        run("uniform-10k", "kilo-10k", "kilo-81k", uniform),
+        run("angle-int4-10k", "kilo-10k-int4", ten, angle=True),
         run("plain-int4-10k", "kilo-10k-int4", ten, plain),
         run("angle-int4-2k", "kilo-10k-int4", two, angle=True),
         run("plain-int4-2k", "kilo-10k-int4", two, plain),
-        run("context-360", "kilo-81k-360ms", "kilo-81k"),
-        run("context-200", "kilo-81k-360ms", "kilo-81k", {"stages.0.context_ms": 200}),
+        run("context-360", "kilo-81k-360ms", "kilo-81k", uncalibrated),
+        run(
+            "context-200", "kilo-81k-360ms", "kilo-81k", uncalibrated | {"stages.0.context_ms": 200}
+        ),
     ]
 
 
 def plan() -> list[Run]:
     """Every run, the most important first."""
-    first, *others = (runs_of_seed(seed) for seed in SEEDS)
     sweep = [
-        Run(name, "kilo-10k-int4", ("kilo-10k",), {"stages.0.angle": angle})
+        Run(name, "kilo-10k-int4", ("kilo-10k",), {"stages.0.angle": angle, "stages.1": None})
         for name, angle in ANGLES.items()
     ]
     return [
         Run("kilo-teacher", "kilo-teacher"),
-        Run("scenes-200", "kilo-81k", context_ms=200),
-        Run("kilo-81k", "kilo-81k", ("kilo-teacher", "scenes-200")),
-        *first[:3],
+        Run("kilo-81k", "kilo-81k", ("kilo-teacher",)),
+        *(Run(name, name, ("kilo-81k",)) for name in ("kilo-2k", "kilo-622", "kilo-10k")),
         *sweep,
-        Run("scenes-360", "kilo-81k-360ms", ("scenes-200",), context_ms=360),
-        *first[3:],
-        *itertools.chain(*zip(*others, strict=True)),
+        Run("kilo-10k-int4", "kilo-10k-int4", ("kilo-10k", *ANGLES), best_angle=True),
+        *itertools.chain(*map(runs_of_seed, SEEDS)),
     ]
 
 
@@ -121,8 +123,6 @@ def execute(run: Run, options: argparse.Namespace) -> float:
     """Do one run in a worker, with its messages in NAME.log, and return the seconds it took."""
     import torch
 
-    from stapes.training.architectures import window_frontend
-    from stapes.training.examples import build_examples
     from stapes.training.pipeline import run_recipe
     from stapes.training.world import join_world
 
@@ -134,15 +134,12 @@ def execute(run: Run, options: argparse.Namespace) -> float:
         changes["stages.0.angle"] = ANGLES[best_angle(output)]
     recipe = shortened(load_recipe(RECIPES / f"{run.recipe}.toml", changes), options.share)
     cache = options.cache or output / "cache"
-    with (output / f"{run.name}.log").open("a", encoding="utf-8") as log, redirect_stderr(log):
-        if run.context_ms:
-            frontend = window_frontend(run.context_ms)
-            build_examples(recipe.data, recipe.scenes, frontend, cache, options.jobs)
-        else:
-            with join_world(options.device) as world:
-                run_recipe(
-                    recipe, run.name, output, cache, jobs=options.jobs, world=world, force=True
-                )
+    with (
+        (output / f"{run.name}.log").open("a", encoding="utf-8") as log,
+        redirect_stderr(log),
+        join_world(options.device) as world,
+    ):
+        run_recipe(recipe, run.name, output, cache, jobs=options.jobs, world=world, force=True)
     return time.monotonic() - started
 
 

@@ -31,14 +31,14 @@ from stapes.training.trained import Trained
 SHIPPED = ("kilo-81k", "kilo-10k", "kilo-10k-int4", "kilo-2k", "kilo-622")
 FLOAT, UNCALIBRATED = ":float", ":uncalibrated"
 COMPARISONS = (
-    ("Pruning to 2.1k", "kilo-2k", "kilo-81k"),
-    ("Pruning to 622", "kilo-622", "kilo-81k"),
-    ("Per-layer against uniform pruning, 2.1k", "kilo-2k", "uniform-2k"),
-    ("Distilled against from scratch, 2.1k", "kilo-2k", "scratch-2k"),
+    ("Pruning to 2.1k", "searched-2k", "kilo-81k"),
+    ("Pruning to 622", "searched-622", "kilo-81k"),
+    ("Per-layer against uniform pruning, 2.1k", "searched-2k", "uniform-2k"),
+    ("Distilled against from scratch, 2.1k", "searched-2k", "scratch-2k"),
     ("360 against 200 ms of context, 81k", "context-360", "context-200"),
-    ("INT8 against float, 10k", "kilo-10k", "kilo-10k" + FLOAT),
-    ("INT8 against float, 2.1k", "kilo-2k", "kilo-2k" + FLOAT),
-    ("Angle-aware against plain INT4, 10k", "kilo-10k-int4", "plain-int4-10k"),
+    ("INT8 against float, 10k", "uniform-10k", "uniform-10k" + FLOAT),
+    ("INT8 against float, 2.1k", "searched-2k", "searched-2k" + FLOAT),
+    ("Angle-aware against plain INT4, 10k", "angle-int4-10k", "plain-int4-10k"),
     ("Angle-aware against plain INT4, 2.1k", "angle-int4-2k", "plain-int4-2k"),
 )
 
@@ -46,7 +46,7 @@ COMPARISONS = (
 def run_name(name: str, seed: int) -> str:
     """One teacher serves every seed."""
     run, colon, variant = name.partition(":")
-    return seeded(run, 0 if run == "kilo-81k" else seed) + colon + variant
+    return name if run == "kilo-81k" else seeded(run, seed) + colon + variant
 
 
 @cache
@@ -120,7 +120,8 @@ def main() -> None:
         return [run_name(name, seed) for seed in SEEDS]
 
     compared = {run for _, *pair in COMPARISONS for name in pair for run in over_seeds(name)}
-    alarmed = {*SHIPPED, *over_seeds("kilo-2k"), *over_seeds("kilo-2k" + UNCALIBRATED)}
+    compared |= set(SHIPPED)
+    alarmed = {*SHIPPED, *over_seeds("searched-2k"), *over_seeds("searched-2k" + UNCALIBRATED)}
     with tempfile.TemporaryDirectory() as scratch:
         made = {name: detector(folder, name, Path(scratch)) for name in compared | alarmed}
     sets = [score_set(path, [made[name] for name in compared], True) for path in options.labelled]
@@ -148,11 +149,11 @@ def main() -> None:
 
     rows = []
     for when, variant in (("before", UNCALIBRATED), ("after", "")):
-        stages = [result(folder, run)["stages"][-1] for run in over_seeds("kilo-2k")]
+        stages = [result(folder, run)["stages"][-1] for run in over_seeds("searched-2k")]
         columns = [[100 * stage[f"false_alarms_{when}"] for stage in stages]]
-        columns += [[s[run] for run in over_seeds("kilo-2k" + variant)] for s in (noise, music)]
+        columns += [[s[run] for run in over_seeds("searched-2k" + variant)] for s in (noise, music)]
         rows.append([f"{when} calibration", *(spread(column, 1) for column in columns)])
-    print_table(["`kilo-2k`, % flagged", "validation negatives", "noise", "music"], rows)
+    print_table(["2.1k, % flagged", "validation negatives", "noise", "music"], rows)
 
     rows = []
     for name, angle in ANGLES.items():

@@ -100,3 +100,12 @@ def test_onset_weight_falls_on_the_first_six_steps_of_speech():
     objective(Batch(logits, targets, torch.zeros(1, 1))).backward()
     weights = (logits.grad / logits.grad[0, 0]).abs()
     assert weights[0].tolist() == pytest.approx([1] * 10 + [4] * 6 + [1] * 14)
+
+
+@pytest.mark.parametrize("family", ["streaming", "window"])
+def test_bfloat16_training_learns(family):
+    network = Network.from_model(untrained(family))
+    settings = Training(steps=80, batch=32, learning_rate=0.01)
+    rows = toy_rows(network.frontend, 256)
+    fitting.fit(Objective(network, settings), rows, 0, World(bfloat16=True))
+    assert scores(network)["auc"] > 0.85

@@ -13,7 +13,7 @@ from toy_examples import toy_rows, untrained
 from stapes.errors import StapesError
 from stapes.layers import FEATURE_SCALE
 from stapes.training.architectures import describe_network, widen
-from stapes.training.depthwise import depthwise
+from stapes.training.convolutions import depthwise
 from stapes.training.network import Network, initialise, refresh_norms
 from stapes.training.settings import StreamingNetwork, WindowNetwork
 from stapes.weights import encode_weights, load_weights

@@ -69,7 +69,7 @@ def test_every_run_of_the_claims_study_has_a_valid_recipe_and_comes_after_its_in
     for run in claims.plan():
         recipe = load_recipe(RECIPES / f"{run.recipe}.toml", run.changes)
         assert earlier.issuperset(run.after)
-        assert run.context_ms or recipe.start in (None, *run.after)
+        assert recipe.start in (None, *run.after)
         if run.name == run.recipe:  # a shipped model is its recipe, unchanged
             assert recipe == load_recipe(RECIPES / f"{run.recipe}.toml")
         earlier.add(run.name)

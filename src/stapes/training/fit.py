@@ -27,7 +27,6 @@ from stapes.training.world import World
 CHECKPOINT_SECONDS = 20.0
 _CHUNK_STEPS = 25
 """Steps between visits to the host. Nothing within a chunk waits for a GPU."""
-_REPORTS = 5
 _WARM_UP = 0.15
 
 
@@ -39,6 +38,7 @@ def fit(
     teacher: Array | None = None,
     checkpoint: Path | None = None,
     validate: Callable[[], dict[str, float]] | None = None,
+    reports: int = 5,
 ) -> list[dict[str, float]]:
     """Train ``objective.network`` in place, and return the reports made along the way."""
     settings, device = objective.settings, world.device
@@ -84,7 +84,7 @@ def fit(
                 raise StapesError(f"training diverged by step {end}; lower the learning_rate")
             bar.update(task, completed=end)
             progress["step"] = end
-            if validate and end * _REPORTS // steps > start * _REPORTS // steps:
+            if validate and end * reports // steps > start * reports // steps:
                 scores = validate()
                 progress["history"].append({"step": end, "training_loss": loss, **scores})
                 world.say(

@@ -16,35 +16,36 @@ Backward = Callable[[Batch], Tensor]
 def prepare_backward(objective: nn.Module, example: Batch, world: World) -> Backward:
     """The fastest way for this world. ``STAPES_CUDA_GRAPHS=0`` turns graphs off."""
     if world.size > 1:
-        return _plain(nn.parallel.DistributedDataParallel(objective))
+        return _plain(nn.parallel.DistributedDataParallel(objective), world)
     if world.device.type == "cuda" and os.environ.get("STAPES_CUDA_GRAPHS") != "0":
         state = {name: value.clone() for name, value in objective.state_dict().items()}
         try:
-            return _recorded(objective, example)
+            return _recorded(objective, example, world)
         except RuntimeError as error:
             world.say(f"  training without a CUDA graph: {error}")
         finally:
             objective.load_state_dict(state)  # warming up moved batch norm's statistics
-    return _plain(objective)
+    return _plain(objective, world)
 
 
-def _plain(objective: nn.Module) -> Backward:
+def _plain(objective: nn.Module, world: World) -> Backward:
     parameters = list(objective.parameters())
 
     def backward(batch: Batch) -> Tensor:
         for parameter in parameters:
             parameter.grad = None
-        loss: Tensor = objective(batch)
+        with torch.autocast(world.device.type, torch.bfloat16, world.bfloat16, cache_enabled=False):
+            loss: Tensor = objective(batch)
         loss.backward()  # type: ignore[no-untyped-call]
         return loss.detach()
 
     return backward
 
 
-def _recorded(objective: nn.Module, example: Batch) -> Backward:
+def _recorded(objective: nn.Module, example: Batch, world: World) -> Backward:
     """These networks are so small that launching their kernels takes longer than running them."""
     inputs = Batch._make(None if column is None else column.clone() for column in example)
-    plain, graph = _plain(objective), torch.cuda.CUDAGraph()
+    plain, graph = _plain(objective, world), torch.cuda.CUDAGraph()
     stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from stapes.layers import FEATURE_SCALE, Frontend
 from stapes.training.architectures import zero_unreached_taps
-from stapes.training.depthwise import depthwise
+from stapes.training.convolutions import depthwise, pointwise
 from stapes.weights import NORM_EPSILON, FloatModel, LayerSpec
 
 
@@ -31,22 +30,20 @@ class Block(nn.Module):
     def forward(self, tensors: Sequence[Tensor]) -> Tensor:
         spec, values = self.spec, tensors[-1]
         if spec.kind == "mean":
-            return values.mean(1, keepdim=True)
+            return values.permute(2, 0, 1).mean(2, keepdim=True).permute(1, 2, 0)
+        weights = self.conv.weight.flatten(1)
         if spec.kind == "depthwise":
-            values = depthwise(values, self.conv.weight.flatten(1), spec.dilation, spec.causal)
+            values = depthwise(values, weights, spec.dilation, spec.causal)
         else:
-            values = _pointwise(values, self.conv, self.norm if spec.norm else None)
+            values = pointwise(values, weights, self.norm if spec.norm else None)
+        if self.conv.bias is not None:
+            values = values + self.conv.bias
         if spec.skip is not None:
             skip = tensors[spec.skip]
             if spec.projected:
-                skip = _pointwise(skip, self.skip_conv, self.skip_norm)
+                skip = pointwise(skip, self.skip_conv.weight.flatten(1), self.skip_norm)
             values = values + skip
         return values.relu() if spec.relu else values
-
-
-def _pointwise(values: Tensor, conv: nn.Conv1d, norm: nn.BatchNorm1d | None) -> Tensor:
-    rows = functional.linear(values.flatten(0, 1), conv.weight.flatten(1), conv.bias)
-    return (norm(rows) if norm else rows).view(*values.shape[:2], -1)
 
 
 class Network(nn.Module):
@@ -86,7 +83,7 @@ class Network(nn.Module):
         return tensors
 
     def forward(self, features: Tensor) -> Tensor:
-        scores = self.tensors(features)[-1]
+        scores = self.tensors(features)[-1].float()
         return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 else scores[..., 0]
 
 

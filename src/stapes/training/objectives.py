@@ -32,7 +32,7 @@ class Objective(nn.Module):
         if batch.teacher is not None:
             divergence = _divergence(batch.teacher, logits, settings.temperature)
             losses = torch.lerp(losses, divergence, settings.teacher_weight)
-        if settings.onset_weight:
+        if settings.onset_weight and logits.shape[1] > 1:  # a lone window has no onset
             losses = losses * (1 + settings.onset_weight * _onsets(batch.targets))
         loss = self._weighted_mean(losses, batch)
         if settings.hard_negative_weight:

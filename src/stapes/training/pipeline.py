@@ -11,6 +11,7 @@ import json
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache as memoise
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def run_recipe(
 
     Returns the contents of the JSON file.
     """
-    world = world or World()
+    world = replace(world or World(), bfloat16=recipe.bfloat16)
     if not re.fullmatch(r"\w[\w.+ -]*", name):
         raise StapesError(f"{name!r} cannot name a model; use letters, digits, '.', '_' and '-'")
     named = [recipe.start, *(t.teacher for stage in recipe.stages if (t := _training(stage)))]
@@ -78,7 +79,7 @@ def run_recipe(
         teacher = teacher or unpruned or model.weights
         seed = recipe.seed * 1000 + index
         model, report = _run_or_recall(
-            stage, model, teacher, rows, seed, output / f"{name}.work", world
+            stage, model, teacher, rows, seed, output / f"{name}.work", cache, world
         )
         scores = ", ".join(f"{key} {value:.4f}" for key, value in report["validation"].items())
         world.say(f"  {report['parameters']:,} parameters; validation {scores}")
@@ -113,12 +114,14 @@ def _run_or_recall(
     rows: Callable[[Frontend], tuple[Rows, Rows]],
     seed: int,
     work: Path,
+    cache: Path,
     world: World,
 ) -> tuple[Trained, Report]:
     frontend = model.weights.frontend
     if isinstance(stage, Widen) and frontend.family == "window":
         frontend = window_frontend(stage.context_ms)
     inputs = [model.digest(), Trained(teacher).digest(), [r.digest for r in rows(frontend)], seed]
+    inputs += ["bfloat16"] * world.bfloat16
     key = _key(inputs, stage.model_dump(mode="json"))
     # A search may be given more trials, or more workers, and carry on from the same storage.
     study = _key(inputs, stage.model_dump(mode="json", exclude={"search": {"trials", "storage"}}))
@@ -131,7 +134,7 @@ def _run_or_recall(
     elif world.leads or (_training(stage) and not isinstance(stage, Prune)):
         started = time.monotonic()
         model, report = run_stage(
-            stage, model, Bench(rows, world, seed, teacher, checkpoint, study)
+            stage, model, Bench(rows, world, seed, teacher, checkpoint, study, cache)
         )
         if world.leads:
             model.save(record)

@@ -23,6 +23,7 @@ class Recipe(Table):
 
     version: Literal[1]
     seed: NonNegativeInt = 0
+    bfloat16: bool = False
     start: str | None = None
     network: NetworkSettings | None = None
     data: DataSettings

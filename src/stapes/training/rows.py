@@ -56,6 +56,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.features)
 
+    def subset(self, chosen: Array) -> "Rows":
+        """A copy, in memory, of the rows where ``chosen`` is true."""
+        arrays = self.features, self.targets, self.labels, self.negative
+        features, targets, labels, negative = (array[chosen] for array in arrays)
+        return Rows(features, targets, labels, negative)
+
     @cached_property
     def digest(self) -> str:
         """Tells sets of examples apart, by all their targets and a sample of their features."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from stapes.layers import LOGIT_SCALE, IntegerModel, Layer
-from stapes.training.depthwise import depthwise
+from stapes.training.convolutions import depthwise, pointwise
 
 LARGEST_FACTOR = 255 / 256
 SMALLEST_FACTOR = 2.0**-20
@@ -84,10 +84,10 @@ class SimulatedLayer(nn.Module):
         elif layer.kind == "depthwise":
             total = depthwise(values, self._codes(self.weights), layer.dilation, self.causal)
         else:
-            total = values @ self._codes(self.weights).T
+            total = pointwise(values, self._codes(self.weights))
         if layer.skip is not None:
             skip, weights = tensors[layer.skip], self._codes(self.skip_weights)
-            total = total + (skip @ weights.T if weights.ndim == 2 else skip * weights)
+            total = total + (pointwise(skip, weights) if weights.ndim == 2 else skip * weights)
         return torch.addcmul(self.bias * _BIAS_UNIT, total, self._factor())
 
     def forward(self, tensors: Sequence[Tensor]) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stapes.errors import StapesError
+from stapes.files import atomic_path
 from stapes.layers import LOGIT_SCALE, SAMPLE_RATE, Frontend
 from stapes.training import calibrate
 from stapes.training.architectures import widen
@@ -20,7 +21,7 @@ from stapes.training.rows import Array, Rows
 from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
 from stapes.training.simulation import SimulatedModel
 from stapes.training.trained import Trained
-from stapes.training.validation import check_alive, measure
+from stapes.training.validation import check_alive, measure, score
 from stapes.training.world import World
 from stapes.weights import FloatModel
 
@@ -39,6 +40,7 @@ class Bench:
     teacher: FloatModel
     checkpoint: Path
     study: str
+    cache: Path
 
 
 def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Report]:
@@ -76,7 +78,12 @@ def _teacher_logits(settings: Training, frontend: Frontend, bench: Bench) -> Arr
     teacher = bench.teacher
     if teacher.frontend.family != frontend.family:
         raise StapesError(f"a {frontend.family} network needs a teacher of the same family")
-    return bench.rows(teacher.frontend)[0].logits(Network.from_model(teacher), bench.world.device)
+    train, _ = bench.rows(teacher.frontend)
+    path = bench.cache / "teachers" / f"{Trained(teacher).digest()}-{train.digest}.npy"
+    if not path.exists():
+        with atomic_path(path, force=True) as partial:
+            np.save(partial, train.logits(Network.from_model(teacher), bench.world.device))
+    return np.asarray(np.load(path, "r"))
 
 
 def _rows_with_speech(frontend: Frontend, bench: Bench) -> tuple[Rows, Rows]:
@@ -88,14 +95,17 @@ def _rows_with_speech(frontend: Frontend, bench: Bench) -> tuple[Rows, Rows]:
 
 def _train(objective: Objective, frontend: Frontend, bench: Bench) -> list[dict[str, float]]:
     train, validation = _rows_with_speech(frontend, bench)
+    settings = objective.settings
+    passes = settings.total_steps(len(train)) * settings.batch // len(validation)
     return fit(
         objective,
         train,
         bench.seed,
         bench.world,
-        _teacher_logits(objective.settings, frontend, bench),
+        _teacher_logits(settings, frontend, bench),
         bench.checkpoint,
         lambda: measure(objective.network, validation, bench.world.device),
+        reports=min(5, 1 + passes // 10),  # validating must not outweigh training
     )
 
 
@@ -104,12 +114,12 @@ def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Re
     if stage.search:
         from stapes.training.search import search_widths
 
-        settings, alone = stage.search.training, World(bench.world.device)
+        settings, alone = stage.search.training, replace(bench.world, rank=0, size=1)
         train, validation = _rows_with_speech(weights.frontend, bench)
         teacher = _teacher_logits(settings, weights.frontend, replace(bench, world=alone))
         sample = train.sample()
 
-        def score(widths: list[int]) -> float:
+        def try_widths(widths: list[int]) -> float:
             network = Network.from_model(prune(weights, widths))
             fit(Objective(network, settings), train, bench.seed, alone, teacher)
             rate = measure(network, validation, alone.device)["fpr_at_95_recall"]
@@ -119,7 +129,7 @@ def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Re
 
         journal = bench.checkpoint.with_name("search.journal")
         report["trials"] = search_widths(
-            weights, stage.budget, stage.search, score, bench.study, journal, bench.seed
+            weights, stage.budget, stage.search, try_widths, bench.study, journal, bench.seed
         )
         report["widths"] = report["trials"][0]["widths"]
     else:
@@ -140,7 +150,8 @@ def _quantise(stage: Quantise, weights: FloatModel, bench: Bench) -> tuple[Train
             if stage.angle
             else Objective(simulated, stage.training)
         )
-        report["history"] = _train(objective, weights.frontend, bench)
+        exact = replace(bench, world=replace(bench.world, bfloat16=False))
+        report["history"] = _train(objective, weights.frontend, exact)
         integer = simulated.to_model()
     return Trained(weights, integer), report
 
@@ -152,18 +163,20 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
     negative = validation.negative[:, 0]
     if not negative.any():
         raise StapesError("calibration needs validation scenes with no speech; there are none")
+    silent = validation.subset(negative)
 
     def negatives(scored: Trained) -> Array:
-        return validation.logits(scored.module(), device)[negative]
+        return silent.logits(scored.module(), device)
 
     def flagged(logits: Array) -> float:
         return round(float(np.mean(logits >= calibrate.threshold_logit(stage))), 6)
 
-    before = negatives(Trained(model.weights))
-    shift = calibrate.find_shift(before, stage, _FLOAT_RESOLUTION)
+    logits = validation.logits(model.module(), device)
+    before = logits[negative]
+    floats = negatives(Trained(model.weights)) if model.integer else before
+    shift = calibrate.find_shift(floats, stage, _FLOAT_RESOLUTION)
     result = Trained(calibrate.shift_float(model.weights, shift))
     if model.integer:
-        before = negatives(model)
         shift = calibrate.find_shift(before, stage, LOGIT_SCALE)
         result = Trained(result.weights, calibrate.shift_integer(model.integer, shift))
     return result, {
@@ -177,5 +190,5 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
         },
         "false_alarms_before": flagged(before),
         "false_alarms_after": flagged(negatives(result)),
-        "before": measure(model.module(), validation, device),
+        "before": score(logits, validation),
     }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from stapes.errors import StapesError
 from stapes.evaluation.metrics import fpr_at_recall, roc_auc
 from stapes.training.network import Network
-from stapes.training.rows import Rows
+from stapes.training.rows import Array, Rows
 from stapes.training.simulation import SimulatedModel
 
 
@@ -22,7 +22,11 @@ def measure(network: nn.Module, rows: Rows, device: torch.device) -> dict[str, f
 
     ``false_alarms`` is the share of decisions at or above 0.5 in scenes with no speech.
     """
-    logits = rows.logits(network, device)
+    return score(rows.logits(network, device), rows)
+
+
+def score(logits: Array, rows: Rows) -> dict[str, float]:
+    """The figures of :func:`measure`, from logits that are already at hand."""
     speech, negative = rows.labels > 0, rows.negative[:, 0]
     losses = np.logaddexp(0, logits) - logits * rows.targets
     scores: dict[str, SupportsFloat] = {"loss": np.mean(losses, dtype=np.float64)}

@@ -23,6 +23,7 @@ class World:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     rank: int = 0
     size: int = 1
+    bfloat16: bool = False
 
     @property
     def leads(self) -> bool:
