@@ -84,8 +84,8 @@ def test_the_whole_compression_chain_learns(arguments, run_cli, tmp_path, engine
     assert (finished.code, finished.out) == (0, f"{tmp_path / 'recipe.stapes'}\n")
     result = json.loads((tmp_path / "recipe.json").read_text())
     assert result["stages"][0]["parameters"] == 81_090
-    assert 2000 < result["parameters"] <= 4000
-    assert result["bytes"] < result["parameters"]  # two weights to a byte
+    assert 3900 < result["parameters"] <= 4000
+    assert Trained.load(tmp_path / "recipe").integer.layers[0].bits == 4
     assert (tmp_path / "recipe.pareto.png").read_bytes().startswith(b"\x89PNG")
     assert result["validation"]["auc"] > 0.65
     assert engine_auc(tmp_path / "recipe.stapes") > 0.75

@@ -15,7 +15,7 @@ from stapes.training.architectures import widen
 from stapes.training.fit import fit
 from stapes.training.network import Network, initialise, refresh_norms
 from stapes.training.objectives import AngleObjective, Objective
-from stapes.training.prune import prune, widths_from_ratios
+from stapes.training.prune import group_widths, prune, widths_from_ratios, widths_within
 from stapes.training.quantise import quantise
 from stapes.training.rows import Array, Rows
 from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
@@ -131,7 +131,9 @@ def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Re
         report["trials"] = search_widths(
             weights, stage.budget, stage.search, try_widths, bench.study, journal, bench.seed
         )
-        report["widths"] = report["trials"][0]["widths"]
+        # A small trial can win by learning sooner, so its proportions are grown to the budget.
+        shares = np.divide(report["trials"][0]["widths"], group_widths(weights))
+        report["widths"] = widths_within(weights, stage.budget, shares.tolist())
     else:
         report["widths"] = widths_from_ratios(weights, stage.budget, stage.ratios)
     return _refreshed(prune(weights, report["widths"]), bench), report
