@@ -116,7 +116,7 @@ def shortened(recipe: Recipe, share: float) -> Recipe:
             for key, value in node.items()
         }
 
-    return Recipe.model_validate(shorten(recipe.model_dump(exclude_none=True)))
+    return Recipe.model_validate(shorten(recipe.model_dump(exclude_unset=True)))
 
 
 def execute(run: Run, options: argparse.Namespace) -> float:
