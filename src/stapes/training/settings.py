@@ -129,8 +129,8 @@ class Reset(Table):
 class Angle(Table):
     """The constants of angle-aware training."""
 
-    margin: Annotated[float, Field(ge=0, le=2)] = 0.5
-    repel_weight: NonNegativeFloat = 1.0
+    margin: Annotated[float, Field(ge=0, le=2)] = 0.3
+    repel_weight: NonNegativeFloat = 4.0
     task_weight: NonNegativeFloat = 0.0
 
 
