@@ -158,7 +158,7 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
         streaming / "recipe.stapes",
         Path(__file__).parents[2] / "recipes/fine-tune.toml",
     )
-    small = ["scenes={count=20,validation_count=10}", "stages.0.steps=100", "stages.0.batch=8"]
+    small = ["scenes={count=20,validation_count=40}", "stages.0.steps=100", "stages.0.batch=8"]
     options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]
     assert run_cli("train", recipe, *options, *(f"--set={text}" for text in small)).code == 0
     assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.8 * (1 - engine_auc(start))
