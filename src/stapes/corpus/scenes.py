@@ -70,6 +70,19 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
     return Scene(samples, talk.scores)
 
 
+def _signals(rng: Rng, corpus: Corpus) -> Scene:
+    """Beeps, dialling and ringback on a quiet or digitally silent line."""
+    audio = levelled(synthetic.tones(rng))
+    if rng.random() < 0.4:
+        audio += background.room_tone(rng, corpus) * np.float32(gain(-rng.uniform(20, 60)))
+    level_db = rng.uniform(-40, -8)
+    digital = rng.random() < 0.5
+    samples = (
+        to_int16(levelled(audio, level_db)) if digital else microphone.record(rng, audio, level_db)
+    )
+    return Scene(samples, Talk.silent().scores)
+
+
 def _paper(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
     """kiloVAD's mixture: a quarter clean, a quarter wind at -5 dB, half noise in a room."""
     talk = reading(rng, corpus.speech) if speaks else Talk.silent()
@@ -103,6 +116,8 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):
         return _recording(rng, corpus)
+    if not speaks and settings.signal_share and rng.random() < settings.signal_share:
+        return _signals(rng, corpus)
     if settings.style == "paper":
         return _paper(rng, corpus, speaks)
     return _conversation(rng, corpus, settings, speaks)

@@ -56,7 +56,8 @@ class SceneSettings(_Table):
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
     murmur_share: Share = 0.5
-    snr_db: tuple[Decibels, Decibels] = (-10, 20)
+    signal_share: Share = 0.0
+    snr_db: tuple[Decibels, Decibels] = (-10.0, 20.0)
     targets: TargetSettings = TargetSettings()
 
     @model_validator(mode="after")
