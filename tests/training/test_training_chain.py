@@ -13,6 +13,8 @@ import stapes
 from stapes.cli.app import main
 from stapes.evaluation.metrics import roc_auc
 from stapes.training import pipeline
+from stapes.training.prerequisites import prerequisites
+from stapes.training.recipe import load_recipe
 from stapes.training.trained import Trained
 
 SCENES = "[scenes]\ncount = 120\nvalidation_count = 30\n"
@@ -162,3 +164,29 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
     options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]
     assert run_cli("train", recipe, *options, *(f"--set={text}" for text in small)).code == 0
     assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.8 * (1 - engine_auc(start))
+
+
+def test_a_missing_start_model_is_trained_from_the_recipe_beside(arguments, tmp_path, run_cli):
+    (tmp_path / "first.toml").write_text(STREAMING)
+    second = f'version = 1\nstart = "first"\nstages = [{{ kind = "quantise" }}]\n{SCENES}'
+    assert run_cli(*arguments(second, tmp_path)).code == 0
+    assert stapes.load_model(tmp_path / "recipe.stapes").parameters == (
+        stapes.load_model(tmp_path / "first.stapes").parameters
+    )
+
+
+def test_recipes_that_need_one_another_are_refused(arguments, tmp_path, run_cli):
+    needs = 'version = 1\nstart = "{}"\nstages = [{{ kind = "quantise" }}]\n'
+    (tmp_path / "first.toml").write_text(needs.format("recipe"))
+    finished = run_cli(*arguments(needs.format("first"), tmp_path))
+    assert finished.code == 1 and "recipe > first > recipe" in finished.err
+
+
+@pytest.mark.parametrize("name", stapes.shipped_models())
+def test_every_shipped_model_has_a_recipe_that_can_start(name, tmp_path):
+    path = Path(__file__).parents[2] / "recipes" / f"{name}.toml"
+    recipe = load_recipe(path)
+    available = set(stapes.shipped_models()) - {name}
+    for model, plan in (*prerequisites(path, recipe, tmp_path, {}).items(), (name, recipe)):
+        assert available.issuperset(pipeline.models_read(plan))
+        available.add(model)

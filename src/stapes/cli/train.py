@@ -55,25 +55,27 @@ def command(
 
     folders = zip(FOLDER_KEYS, (speech, noise, music, rooms, recordings), strict=True)
     given = {f"data.{key}": paths for key, paths in folders} | {"seed": seed, "start": start}
-    overrides = {key: value for key, value in given.items() if value not in (None, [])}
-    loaded = load_recipe(recipe, overrides | dict(map(parse_override, settings or [])))
+    overrides: dict[str, Any] = {
+        key: value for key, value in given.items() if value not in (None, [])
+    }
+    overrides |= dict(map(parse_override, settings or []))
+    loaded = load_recipe(recipe, overrides)
     if any(stage.kind == "prune" for stage in loaded.stages):
         require("train", "torch_pruning", "optuna", "matplotlib")
 
     from stapes.training.pipeline import run_recipe
+    from stapes.training.prerequisites import prerequisites
     from stapes.training.world import join_world
 
     name = name or recipe.stem
+    earlier = prerequisites(recipe, loaded, output, overrides)
+    cache, jobs = cache or output / "cache", jobs or os.cpu_count() or 1
     with join_world(device) as world:
-        result = run_recipe(
-            loaded,
-            name,
-            output,
-            cache or output / "cache",
-            jobs=jobs or os.cpu_count() or 1,
-            world=world,
-            force=force,
-        )
+        if earlier:
+            world.say(f"{name} needs {' and '.join(earlier)}, which will be trained first")
+        for model, plan in (*earlier.items(), (name, loaded)):
+            world.wait()
+            result = run_recipe(plan, model, output, cache, jobs=jobs, world=world, force=force)
     if not world.leads:
         return
     if result["bytes"] is None:

@@ -52,8 +52,7 @@ def run_recipe(
     world = replace(world or World(), bfloat16=recipe.bfloat16)
     if not re.fullmatch(r"\w[\w.+ -]*", name):
         raise StapesError(f"{name!r} cannot name a model; use letters, digits, '.', '_' and '-'")
-    named = [recipe.start, *(t.teacher for stage in recipe.stages if (t := _training(stage)))]
-    sources = {model: find_weights(model, output) for model in named if model}
+    sources = {model: find_weights(model, output) for model in models_read(recipe)}
     for suffix in _SUFFIXES:
         check_writable(output / f"{name}{suffix}", force=force, inputs=sources.values())
     teachers = {model: load_weights(path) for model, path in sources.items()}
@@ -97,6 +96,12 @@ def run_recipe(
     if world.leads:
         _write_outputs(model, result, output)
     return result
+
+
+def models_read(recipe: Recipe) -> list[str]:
+    """The names or paths of the recipe's start model and teachers."""
+    teachers = [training.teacher for stage in recipe.stages if (training := _training(stage))]
+    return [model for model in (recipe.start, *teachers) if model]
 
 
 def _training(stage: Stage) -> Training | None:
