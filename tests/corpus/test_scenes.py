@@ -118,6 +118,14 @@ def test_a_seed_decides_a_scene(sides, style):
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
+def test_signal_scenes_hold_tones_and_no_speech(sides):
+    settings = SceneSettings(no_speech_share=1, signal_share=1)
+    for seed in range(5):
+        scene = mix_scene(sides[0], settings, np.random.default_rng(seed))
+        power = np.sort(np.abs(np.fft.rfft(scene.samples)) ** 2)
+        assert not scene.scores.any() and power[-len(power) // 10 :].sum() > 0.9 * power.sum()
+
+
 def test_the_target_sags_through_a_short_pause_and_drops_in_a_long_one():
     scores = np.zeros((SCENE_FRAMES, 3), np.float32)
     scores[100:200] = scores[220:300] = scores[600:700] = 1
