@@ -20,7 +20,7 @@ import webrtcvad
 from stapes.audio import find_audio, read_mono
 from stapes.compat import silero_vad as our_silero_vad
 from stapes.compat import webrtcvad as our_webrtcvad
-from stapes.evaluation.labels import find_labels, read_labels
+from stapes.labels import find_labels, read_labels
 
 Spans = list[tuple[float, float]]
 Program = Callable[[Any, np.ndarray], Spans]

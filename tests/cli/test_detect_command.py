@@ -17,7 +17,7 @@ import stapes
 from stapes.cli import console, detect
 from stapes.cli.app import COMMANDS, build_app
 from stapes.cli.quick import quick_arguments
-from stapes.evaluation.labels import read_labels
+from stapes.labels import read_labels
 
 AWKWARD_NAMES = [
     "two words",

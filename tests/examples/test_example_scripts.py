@@ -11,7 +11,7 @@ from audio_files import frame_f1, write_wav
 
 import stapes
 from stapes.audio import read_mono
-from stapes.evaluation.labels import read_labels
+from stapes.labels import read_labels
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Draw the waveform, spectrogram, probability and segments."""
     require("plot", "matplotlib")
-    from stapes.evaluation.labels import read_labels
     from stapes.excerpts import check_rereadable
+    from stapes.labels import read_labels
     from stapes.plotting import draw_recording
 
     check_rereadable(file)

@@ -15,7 +15,7 @@ from stapes.corpus.clips import Clip
 from stapes.corpus.labellers import label
 from stapes.corpus.signals import FRAME, Audio
 from stapes.corpus.workers import run_all
-from stapes.evaluation.labels import find_labels, read_labels
+from stapes.labels import find_labels, read_labels
 
 Role = Literal["speech", "noise", "music", "rooms", "recordings"]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from stapes.audio import AudioReader, find_audio
 from stapes.errors import StapesError, describe
-from stapes.evaluation.delimited import Column, parse_seconds, plain, read_rows
 from stapes.evaluation.protocol import Label
 from stapes.evaluation.recordings import OVERRUN_SECONDS, Recording, RecordingSet
+from stapes.labels.delimited import Column, parse_seconds, plain, read_rows
 
 LABELS_NAME = "ava_speech_labels_v1.csv"
 CUT_START_SECONDS = 900

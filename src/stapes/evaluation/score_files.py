@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.evaluation.delimited import (
+from stapes.evaluation.protocol import FRAME_SAMPLES, Scores
+from stapes.evaluation.recordings import Recording
+from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,
     Column,
@@ -17,8 +19,6 @@ from stapes.evaluation.delimited import (
     path_parts,
     read_table,
 )
-from stapes.evaluation.protocol import FRAME_SAMPLES, Scores
-from stapes.evaluation.recordings import Recording
 from stapes.layers import SAMPLE_RATE
 
 SLACK_SAMPLES = 17

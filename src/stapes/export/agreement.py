@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 import stapes
 from stapes.audio import find_audio, read_mono
 from stapes.errors import StapesError, describe
-from stapes.evaluation.labels import find_labels, read_labels
 from stapes.evaluation.metrics import roc_auc
 from stapes.export.drivers import drive
 from stapes.export.targets import export_model
+from stapes.labels import find_labels, read_labels
 from stapes.layers import SAMPLE_RATE
 from stapes.model import shipped_models
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stapes.corpus.clips import Clip
-from stapes.evaluation.delimited import FILE_COLUMNS, read_table
+from stapes.labels.delimited import FILE_COLUMNS, read_table
 
 _COLUMNS = {
     "path": FILE_COLUMNS,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stapes.errors import StapesError
-from stapes.evaluation.delimited import open_text, parse_seconds
+from stapes.labels.delimited import open_text, parse_seconds
 
 # Both forms are one sequence of quoted strings and free-standing numbers. The rest is comment.
 _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|\[[^\]\n]*\]|[^\s"=\[]+')

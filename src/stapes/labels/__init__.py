@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from stapes.errors import StapesError
-from stapes.evaluation.delimited import (
+from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,
     Column,
@@ -24,7 +24,7 @@ from stapes.evaluation.delimited import (
     read_rows,
     rows_below,
 )
-from stapes.evaluation.textgrid import read_tiers
+from stapes.labels.textgrid import read_tiers
 
 Span = tuple[float, float]
 
