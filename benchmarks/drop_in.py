@@ -20,6 +20,7 @@ import webrtcvad
 from stapes.audio import find_audio, read_mono
 from stapes.compat import silero_vad as our_silero_vad
 from stapes.compat import webrtcvad as our_webrtcvad
+from stapes.frames import FRAME_SAMPLES, on_grid
 from stapes.labels import find_labels, read_labels
 
 Spans = list[tuple[float, float]]
@@ -48,12 +49,8 @@ def frame_by_frame(mode: int, module: Any, samples: np.ndarray) -> Spans:
     return [(at / RATE, (at + 480) / RATE) for at in speech]
 
 
-def on_grid(spans: Spans, samples: np.ndarray) -> np.ndarray:
-    centres = (np.arange(len(samples) // 160) + 0.5) / 100
-    speech = np.zeros(len(centres), bool)
-    for span in spans:
-        speech[slice(*np.searchsorted(centres, span))] = True
-    return speech
+def marked(spans: Spans, samples: np.ndarray) -> np.ndarray:
+    return on_grid(spans, len(samples) // FRAME_SAMPLES)
 
 
 def labelled(folder: Path) -> list[tuple[np.ndarray, Spans]]:
@@ -64,8 +61,8 @@ def labelled(folder: Path) -> list[tuple[np.ndarray, Spans]]:
 
 
 def f1(program: Program, module: Any, recordings: list[tuple[np.ndarray, Spans]]) -> float:
-    found = np.concatenate([on_grid(program(module, audio), audio) for audio, _ in recordings])
-    truth = np.concatenate([on_grid(spans, audio) for audio, spans in recordings])
+    found = np.concatenate([marked(program(module, audio), audio) for audio, _ in recordings])
+    truth = np.concatenate([marked(spans, audio) for audio, spans in recordings])
     return 2 * (found & truth).sum() / (found.sum() + truth.sum())
 
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from stapes.corpus.labellers import spans
 from stapes.corpus.pools import Pool, load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.store import StoredClip
 from stapes.evaluation.wav import wav_bytes
+from stapes.frames import runs
 from stapes.training.recipe import load_recipe
 
 FOLDERS = ("speech", "noise", "music", "rooms")
@@ -60,7 +60,7 @@ def main() -> None:
         scenes = [mix_scene(corpus, settings, rng) for _ in range(SCENES_PER_SPEAKER)]
         path = options.folder / f"speaker-{index}.wav"
         path.write_bytes(wav_bytes(np.concatenate([scene.samples for scene in scenes])))
-        spoken = spans(np.concatenate([scene.scores[:, 2] > 0 for scene in scenes])) / 100
+        spoken = runs(np.concatenate([scene.scores[:, 2] > 0 for scene in scenes])) / 100
         path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\tspeech\n" for a, b in spoken))
         rows.append((path.name, language))
     with (options.folder / "clips.csv").open("w", newline="", encoding="utf-8") as file:

@@ -8,14 +8,15 @@ audio) and `noise` to adapt on, and `test` and `test-noise`, which share no spea
 """
 
 import sys
-import wave
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from stapes.audio import find_audio, read_mono
-from stapes.corpus.labellers import label, spans
+from stapes.corpus.labellers import label
+from stapes.evaluation.wav import wav_bytes
+from stapes.frames import runs
 
 RATE = 16_000
 SECONDS = 30
@@ -49,9 +50,7 @@ def talk(rng: np.random.Generator, clips: list[np.ndarray]) -> np.ndarray:
 
 def save(path: Path, audio: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes((audio * (16_000 / np.abs(audio).max())).astype("<i2").tobytes())
+    path.write_bytes(wav_bytes((audio * (16_000 / np.abs(audio).max())).astype(np.int16)))
 
 
 def main(folder: Path) -> None:
@@ -64,7 +63,7 @@ def main(folder: Path) -> None:
             save(folder / name / f"{number}.wav", mixture)
             if name == "labelled":
                 save(folder / "unlabelled" / f"{number}.wav", mixture)
-            seconds = spans(label((speech * 0.05).astype(np.float32))[:, 2] > 0.5) / 100
+            seconds = runs(label((speech * 0.05).astype(np.float32))[:, 2] > 0.5) / 100
             rows = "".join(f"{start}\t{end}\tspeech\n" for start, end in seconds)
             (folder / name / f"{number}.txt").write_text(rows)
         for number in range(4):

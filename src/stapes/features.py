@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.layers import Frontend
-from stapes.model import FAMILIES
+from stapes.layers import FAMILIES, Frontend
 
 
 def _packed(frontend: Frontend) -> tuple[int, ...]:

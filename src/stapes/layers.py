@@ -13,7 +13,7 @@ one channel: the logit of speech.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,8 @@ STREAMING_CUES = 17
 """Features that follow the mel bands in the streaming frontend."""
 
 Family = Literal["streaming", "window"]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+"""In the order of the engine's ``stapes_family``."""
 LayerKind = Literal["pointwise", "depthwise", "mean"]
 
 
@@ -73,6 +75,11 @@ class Layer:
     skip: int | None = None
     skip_weights: NDArray[np.int8] | None = None
     bits: Literal[4, 8] = 8
+
+
+def real_factor(multiplier: NDArray[np.uint8], shift: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Output codes for each unit of a layer's total."""
+    return np.ldexp(multiplier.astype(np.float64), -8 - shift.astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,20 +2,17 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.layers import Family
+from stapes.layers import FAMILIES, Family
 
 MODEL_FOLDER = Path(__file__).parent / "models"
 MODEL_SUFFIX = ".stapes"
-FAMILIES: tuple[Family, ...] = get_args(Family)
-"""In the order of the engine's ``stapes_family``."""
-
-_MOST_ACCURATE_FIRST = ("base", "tiny", "nano")
+DEFAULT_MODEL = "base"
+"""The most accurate shipped streaming model."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +49,6 @@ def shipped_models() -> list[str]:
     return sorted(path.stem for path in MODEL_FOLDER.glob(f"*{MODEL_SUFFIX}"))
 
 
-@cache
-def default_model_name() -> str:
-    """The most accurate shipped streaming model."""
-    return min(_MOST_ACCURATE_FIRST, key=lambda name: name not in shipped_models())
-
-
 def model_path(model: str | os.PathLike[str]) -> Path:
     """The file for a shipped model's name, or for a path. A name wins; ``./tiny`` is a path."""
     if isinstance(model, str) and model.lower() in shipped_models():
@@ -78,7 +69,7 @@ def load_model(model: ModelChoice = None) -> Model:
     if isinstance(model, Model):
         return model
     if model is None:
-        model = default_model_name()
+        model = DEFAULT_MODEL
     if isinstance(model, str) and model in _shipped:
         return _shipped[model]
     path = model_path(model)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.layers import Family, Frontend, IntegerModel, Layer, LayerKind
+from stapes.layers import FAMILIES, Frontend, IntegerModel, Layer, LayerKind
 
 MAGIC = b"STPS"
 FORMAT_VERSION = 1
@@ -25,7 +25,6 @@ MAX_SHIFT = 30
 
 _HEADER = struct.Struct("<4sHHII4H")
 _ROW = struct.Struct("<HHBBBb")
-_FAMILIES: tuple[Family, ...] = ("streaming", "window")
 _POINTWISE, _ADD_SKIP, _DENSE_SKIP, _DEPTHWISE, _MEAN = range(5)
 _KINDS: tuple[LayerKind, ...] = ("pointwise", "pointwise", "pointwise", "depthwise", "mean")
 
@@ -59,7 +58,7 @@ def encode(model: IntegerModel) -> bytes:
     if size > MAX_BYTES:
         raise StapesError(f"the model needs {size} bytes, and the limit is {MAX_BYTES}")
     front = model.frontend
-    settings = _FAMILIES.index(front.family), front.bands, front.step_samples, front.context_samples
+    settings = FAMILIES.index(front.family), front.bands, front.step_samples, front.context_samples
     header = MAGIC, FORMAT_VERSION, len(model.layers), size, model.parameters
     body = _HEADER.pack(*header, *settings) + data + rows
     return body + struct.pack("<I", zlib.crc32(body))
@@ -81,7 +80,7 @@ def decode(data: bytes) -> IntegerModel:
     if zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
         raise StapesError("the model file is corrupt")
     try:
-        frontend = Frontend(_FAMILIES[family], *settings)
+        frontend = Frontend(FAMILIES[family], *settings)
         table = size - 4 - count * _ROW.size
         reader = _Reader(data[_HEADER.size : table])
         layers: tuple[Layer, ...] = ()

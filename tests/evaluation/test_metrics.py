@@ -4,7 +4,7 @@ from scipy.stats import mannwhitneyu
 
 from stapes.errors import StapesError
 from stapes.evaluation.bootstrap import Bootstrap, Estimate
-from stapes.evaluation.metrics import Curve, fpr_at_recall, roc_auc
+from stapes.evaluation.metrics import Curve, roc_auc
 
 
 @pytest.mark.parametrize("levels", [2, 7, 1000])
@@ -20,7 +20,7 @@ def test_measures_agree_with_their_definitions_despite_ties(levels):
     least_rate = min(flag[~speech].mean() for flag in decisions if flag[speech].mean() >= 0.95)
     curve = Curve.from_scores(speech, scores)
     assert curve.best_f1() == pytest.approx(best_f1)
-    assert fpr_at_recall(speech, scores) == pytest.approx(least_rate)
+    assert Curve.from_scores(speech, scores).fpr_at_recall() == pytest.approx(least_rate)
     threshold = curve.threshold_at_recall(0.8)
     assert (scores[speech] >= threshold).mean() >= 0.8 > (scores[speech] > threshold).mean()
 

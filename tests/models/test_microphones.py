@@ -10,14 +10,13 @@ from stapes.corpus.labellers import label
 from stapes.evaluation.degradations import SWEEP, gain, pink_noise
 from stapes.evaluation.detectors import Run, load_detector
 from stapes.evaluation.metrics import roc_auc
-from stapes.model import shipped_models
 from stapes.segments import segment_scores
 
 RATE = 16_000
 SECONDS = np.arange(10 * RATE) / RATE
 HOLDS = 0.015
 
-pytestmark = pytest.mark.parametrize("model", sorted({"tiny", "base"} & set(shipped_models())))
+pytestmark = pytest.mark.parametrize("model", ["base", "tiny"])
 
 
 def spaced(pieces, seconds=1.0):

@@ -11,6 +11,7 @@ from toy_examples import toy_model, toy_rows, untrained
 from stapes import model_file
 from stapes.errors import StapesError
 from stapes.features import engine_features
+from stapes.layers import real_factor
 from stapes.model import load_model
 from stapes.scoring import Scorer
 from stapes.training import prune as pruning
@@ -27,7 +28,7 @@ from stapes.training.settings import (
     Training,
     WindowNetwork,
 )
-from stapes.training.simulation import SimulatedModel, real_factor, split_factor
+from stapes.training.simulation import SimulatedModel, split_factor
 from stapes.training.stages import Bench, run_stage
 from stapes.training.trained import Trained
 from stapes.training.validation import CollapseError

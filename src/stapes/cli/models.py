@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from stapes.layers import SAMPLE_RATE
-from stapes.model import default_model_name, load_model, shipped_models
+from stapes.model import DEFAULT_MODEL, load_model, shipped_models
 
 _HEADINGS = {
     "family": "family",
@@ -24,7 +24,7 @@ def _facts(choice: str) -> dict[str, object]:
     return {
         "name": model.name,
         "family": model.family,
-        "default": choice == default_model_name(),
+        "default": choice == DEFAULT_MODEL,
         "parameters": model.parameters,
         "bytes": len(model.data),
         "state_bytes": model.state_bytes,
@@ -56,4 +56,4 @@ def command(
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
-    print(f"\nThe default is {default_model_name()}. MACs are the network's multiply-adds.")
+    print(f"\nThe default is {DEFAULT_MODEL}. MACs are the network's multiply-adds.")

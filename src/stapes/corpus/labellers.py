@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from stapes.corpus.signals import FRAME, Audio, frame_power
+from stapes.corpus.signals import Audio, frame_power
+from stapes.frames import FRAME_SAMPLES, runs
 
 _CHUNK, _CONTEXT = 512, 64
 _BLOCK_FRAMES = 6000
@@ -36,7 +37,7 @@ def _firered() -> Any:
 
 def _on_grid(scores: Audio, first_centre: float, hop: int, frames: int) -> Audio:
     centres = first_centre + hop * np.arange(len(scores))
-    return np.interp((np.arange(frames) + 0.5) * FRAME, centres, scores).astype(np.float32)
+    return np.interp((np.arange(frames) + 0.5) * FRAME_SAMPLES, centres, scores).astype(np.float32)
 
 
 def silero_scores(audio: Audio) -> Audio:
@@ -45,30 +46,25 @@ def silero_scores(audio: Audio) -> Audio:
     chunks = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + _CHUNK)[::_CHUNK]
     state = np.zeros((1, 1, 128), np.float32)
     scores = _silero_session().run(None, {"input": chunks.copy(), "h": state, "c": state})[0]
-    return _on_grid(scores, -_CHUNK / 2, _CHUNK, len(audio) // FRAME)
+    return _on_grid(scores, -_CHUNK / 2, _CHUNK, len(audio) // FRAME_SAMPLES)
 
 
 def firered_scores(audio: Audio) -> Audio:
     """One score a frame, from 25 ms windows that start every 10 ms."""
-    scores = _firered().detect_probs(np.pad(audio, (0, 3 * FRAME)))
-    return _on_grid(scores, 200, FRAME, len(audio) // FRAME)
+    scores = _firered().detect_probs(np.pad(audio, (0, 3 * FRAME_SAMPLES)))
+    return _on_grid(scores, 200, FRAME_SAMPLES, len(audio) // FRAME_SAMPLES)
 
 
 def hysteresis(scores: Audio, start: float = 0.6, end: float = 0.35) -> NDArray[np.bool_]:
     """The runs at or above ``end`` that somewhere reach ``start``."""
-    runs, _ = ndimage.label(scores >= end)
-    return np.isin(runs, runs[scores >= start])
-
-
-def spans(labels: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The (first frame, frame after the last) of each true run."""
-    return np.flatnonzero(np.diff(labels, prepend=False, append=False)).reshape(-1, 2)
+    numbers, _ = ndimage.label(scores >= end)
+    return np.isin(numbers, numbers[scores >= start])
 
 
 def close_pauses(labels: NDArray[np.bool_], frames: int) -> NDArray[np.bool_]:
     """``labels`` with the pauses of up to ``frames`` between two runs filled in."""
     closed = labels.copy()
-    for first, last in spans(labels).ravel()[1:-1].reshape(-1, 2):
+    for first, last in runs(labels).ravel()[1:-1].reshape(-1, 2):
         if last - first <= frames:
             closed[first:last] = True
     return closed
@@ -76,7 +72,7 @@ def close_pauses(labels: NDArray[np.bool_], frames: int) -> NDArray[np.bool_]:
 
 def _audible(audio: Audio) -> NDArray[np.bool_]:
     """Frames that stand out of the clip's own floor, in the plain or the pre-emphasised signal."""
-    audible = np.zeros(len(audio) // FRAME, bool)
+    audible = np.zeros(len(audio) // FRAME_SAMPLES, bool)
     for view in (audio - audio.mean(), np.diff(audio, prepend=audio[:1])):
         power = ndimage.uniform_filter1d(frame_power(view), 3)
         floor, peak = np.quantile(power, [0.05, 0.98])
@@ -90,10 +86,10 @@ def label(audio: Audio) -> Audio:
     The labellers' runs spill into the silence around words, so the hard label keeps only their
     audible part, with the closures of stop consonants (up to 100 ms) filled in again.
     """
-    columns = np.zeros((len(audio) // FRAME, 3), np.float32)
+    columns = np.zeros((len(audio) // FRAME_SAMPLES, 3), np.float32)
     for first in range(0, len(columns), _BLOCK_FRAMES):
         rows = columns[first : first + _BLOCK_FRAMES]
-        block = audio[first * FRAME : (first + len(rows)) * FRAME]
+        block = audio[first * FRAME_SAMPLES : (first + len(rows)) * FRAME_SAMPLES]
         block = block * np.float32(0.5 / max(float(np.abs(block).max()), 0.01))
         rows[:, 0], rows[:, 1] = silero_scores(block), firered_scores(block)
         rows[:, 2] = close_pauses(hysteresis(rows[:, :2].mean(axis=1)) & _audible(block), 10)

@@ -7,7 +7,6 @@ from scipy import signal
 from stapes.audio import to_int16
 from stapes.corpus import synthetic
 from stapes.corpus.signals import (
-    FRAME,
     Audio,
     Rng,
     active_level,
@@ -19,11 +18,12 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
+from stapes.frames import FRAME_SAMPLES
 
 
 def _per_sample(gains: Audio) -> Audio:
     """Frame gains joined by straight lines."""
-    ramp = np.arange(FRAME, dtype=np.float32) / FRAME
+    ramp = np.arange(FRAME_SAMPLES, dtype=np.float32) / FRAME_SAMPLES
     slopes = np.diff(gains, append=gains[-1:])
     return np.asarray((gains[:, None] + slopes[:, None] * ramp).ravel(), np.float32)
 

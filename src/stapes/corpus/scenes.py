@@ -14,7 +14,6 @@ from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.signals import (
     CURVE_HZ,
-    FRAME,
     SCENE_FRAMES,
     Audio,
     Rng,
@@ -24,6 +23,7 @@ from stapes.corpus.signals import (
     random_curve,
 )
 from stapes.corpus.talk import Talk, conversation, reading
+from stapes.frames import FRAME_SAMPLES
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
     samples = microphone.record(rng, audio, level_db)
     if rng.random() < 0.08:  # unmuted part of the way in
         muted = int(rng.integers(20, SCENE_FRAMES // 2))
-        samples[: muted * FRAME] = 0
+        samples[: muted * FRAME_SAMPLES] = 0
         talk.scores[:muted] = 0
     return Scene(samples, talk.scores)
 

@@ -9,11 +9,13 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Decibels = Annotated[float, Field(ge=-60, le=100)]
 
 
-class _Table(BaseModel):
+class Table(BaseModel):
+    """A misspelt key is an error, never a silent default."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class DataSettings(_Table):
+class DataSettings(Table):
     """Folders of audio. ``recordings`` are used as they are, with their labels if they have any.
 
     Speakers whose ``source/speaker`` matches a pattern in ``unknown_speakers`` are never held out.
@@ -29,7 +31,7 @@ class DataSettings(_Table):
     validation_share: float = Field(default=0.1, gt=0, lt=1)
 
 
-class TargetSettings(_Table):
+class TargetSettings(Table):
     """Relative weights of the parts of the soft target."""
 
     silero: Share = 0.2
@@ -46,7 +48,7 @@ class TargetSettings(_Table):
         return self
 
 
-class SceneSettings(_Table):
+class SceneSettings(Table):
     """How many eight-second scenes to mix, and how. The paper's style fixes its own shares."""
 
     style: Literal["conversation", "paper"] = "conversation"

@@ -4,15 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal
 
+from stapes.frames import FRAME_SAMPLES
 from stapes.layers import SAMPLE_RATE
 
 Audio = NDArray[np.float32]
 Rng = np.random.Generator
 
-FRAME = 160
-"""Samples in one frame of the 10 ms label grid."""
 SCENE_FRAMES = 800
-SCENE_SAMPLES = SCENE_FRAMES * FRAME
+SCENE_SAMPLES = SCENE_FRAMES * FRAME_SAMPLES
 TAIL_SAMPLES = 19_456
 """The longest impulse response. It also makes the transform's length a fast one."""
 
@@ -36,8 +35,8 @@ def white(rng: Rng, samples: int = SCENE_SAMPLES) -> Audio:
 
 def frame_power(audio: Audio) -> Audio:
     """Mean square of each whole frame."""
-    frames = audio[: len(audio) // FRAME * FRAME].reshape(-1, FRAME)
-    return np.asarray(np.einsum("ij,ij->i", frames, frames) / FRAME, np.float32)
+    frames = audio[: len(audio) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+    return np.asarray(np.einsum("ij,ij->i", frames, frames) / FRAME_SAMPLES, np.float32)
 
 
 def active_level(audio: Audio) -> float:
@@ -92,7 +91,7 @@ def stretched(audio: Audio, sixteenths: int) -> Audio:
     return np.asarray(signal.resample_poly(audio, sixteenths, 16), np.float32)
 
 
-def faded(audio: Audio, samples: int = FRAME) -> Audio:
+def faded(audio: Audio, samples: int = FRAME_SAMPLES) -> Audio:
     """A copy whose ends rise from zero and fall to it."""
     samples = min(samples, len(audio) // 2)
     ramp = np.linspace(0, 1, samples, dtype=np.float32)

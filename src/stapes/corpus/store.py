@@ -13,9 +13,11 @@ from scipy import ndimage
 from stapes.audio import read_mono
 from stapes.corpus.clips import Clip
 from stapes.corpus.labellers import label
-from stapes.corpus.signals import FRAME, Audio
+from stapes.corpus.signals import Audio
 from stapes.corpus.workers import run_all
+from stapes.frames import FRAME_SAMPLES, on_grid
 from stapes.labels import find_labels, read_labels
+from stapes.samples import to_float32
 
 Role = Literal["speech", "noise", "music", "rooms", "recordings"]
 
@@ -35,7 +37,7 @@ class StoredClip:
     speechlike: float
 
     def audio(self, first: int = 0, frames: int | None = None) -> Audio:
-        samples = self._read(".audio", "<i2", FRAME, first, frames)
+        samples = self._read(".audio", "<i2", FRAME_SAMPLES, first, frames)
         return samples * np.float32(1 / 32768)
 
     def scores(self, first: int = 0, frames: int | None = None) -> Audio:
@@ -54,11 +56,9 @@ def _own_labels(clip: Clip, role: Role) -> Path | None:
 
 
 def _scores(clip: Clip, role: Role, audio: Audio) -> Audio:
-    scores = np.zeros((len(audio) // FRAME, 3), np.float32)
+    scores = np.zeros((len(audio) // FRAME_SAMPLES, 3), np.float32)
     if labels := _own_labels(clip, role):
-        centres = (np.arange(len(scores)) + 0.5) / 100
-        for start, end in read_labels(labels):
-            scores[slice(*np.searchsorted(centres, (start, end)))] = 1
+        scores[on_grid(read_labels(labels), len(scores))] = 1
         return scores
     return scores if role == "rooms" else label(audio)
 
@@ -73,8 +73,10 @@ def _write_shard(role: Role, job: tuple[Path, Sequence[Clip]]) -> None:
     ):
         for clip in clips:
             samples = read_mono(clip.path)
-            samples = np.pad(samples, (0, -len(samples) % FRAME if len(samples) else FRAME))
-            scores = _scores(clip, role, samples * np.float32(1 / 32768))
+            samples = np.pad(
+                samples, (0, -len(samples) % FRAME_SAMPLES if len(samples) else FRAME_SAMPLES)
+            )
+            scores = _scores(clip, role, to_float32(samples))
             samples.astype("<i2").tofile(audio_file)
             scores.astype("<f2").tofile(scores_file)
             agreed = ndimage.uniform_filter1d(scores[:, :2].min(axis=1), 30, mode="constant")

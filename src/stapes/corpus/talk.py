@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stapes.corpus.labellers import spans
 from stapes.corpus.pools import Pool
 from stapes.corpus.signals import (
-    FRAME,
     SCENE_FRAMES,
     SCENE_SAMPLES,
     Audio,
@@ -20,6 +18,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
+from stapes.frames import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
 _STRETCH_SHARES = (0.03, 0.07, 0.12, 0.13, 0.36, 0.12, 0.1, 0.05, 0.02)
@@ -37,7 +36,7 @@ class Talk:
         return cls(np.zeros(SCENE_SAMPLES, np.float32), np.zeros((SCENE_FRAMES, 3), np.float32))
 
     def add(self, audio: Audio, scores: Audio, frame: int) -> None:
-        add_at(self.audio, audio, frame * FRAME)
+        add_at(self.audio, audio, frame * FRAME_SAMPLES)
         first, last = max(frame, 0), min(frame + len(scores), SCENE_FRAMES)
         if first < last:
             rows = self.scores[first:last]
@@ -47,7 +46,7 @@ class Talk:
 def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio, Audio]:
     """Whole phrases of a clip, with some of the clip's own breath and room around them."""
     scores = clip.scores()
-    phrases = spans(scores[:, 2] > 0.5)
+    phrases = runs(scores[:, 2] > 0.5)
     first = 0 if rng.random() < 0.5 else int(rng.integers(len(phrases)))
     last = max(first, int(np.searchsorted(phrases[:, 1], phrases[first, 0] + longest)) - 1)
     before = phrases[first - 1, 1] + 4 if first else 0
@@ -55,8 +54,8 @@ def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio
     start = int(max(before, phrases[first, 0] - rng.integers(5, 120)))
     end = int(min(after, phrases[last, 1] + rng.integers(10, 120), start + 2 * SCENE_FRAMES))
     audio = stretched(clip.audio(start, end - start), stretch)
-    rows = start + (np.arange(len(audio) // FRAME) + 0.5) * 16 / stretch
-    return levelled(faded(audio, 3 * FRAME)), scores[np.minimum(rows.astype(int), end - 1)]
+    rows = start + (np.arange(len(audio) // FRAME_SAMPLES) + 0.5) * 16 / stretch
+    return levelled(faded(audio, 3 * FRAME_SAMPLES)), scores[np.minimum(rows.astype(int), end - 1)]
 
 
 def conversation(rng: Rng, speech: Pool) -> Talk:
@@ -90,14 +89,14 @@ def reading(rng: Rng, speech: Pool) -> Talk:
         first = int(rng.integers(max(1, clip.frames - SCENE_FRAMES)))
         audio = levelled(faded(clip.audio(first, SCENE_FRAMES)))
         talk.add(audio, clip.scores(first, SCENE_FRAMES), frame)
-        frame += len(audio) // FRAME + int(rng.integers(150))
+        frame += len(audio) // FRAME_SAMPLES + int(rng.integers(150))
     return talk
 
 
 def between_words(rng: Rng, speech: Pool) -> Audio | None:
     """A stretch of a speech clip with no speech: real room tone, breath and handling noise."""
     clip = speech.draw(rng)
-    quiet = spans(clip.scores().max(axis=1) < 0.25)
+    quiet = runs(clip.scores().max(axis=1) < 0.25)
     if not len(quiet):
         return None
     first, last = quiet[np.argmax(quiet[:, 1] - quiet[:, 0])]

@@ -5,8 +5,10 @@ import numpy as np
 from stapes.corpus.labellers import close_pauses, firered_scores, silero_scores
 from stapes.corpus.scenes import Scene
 from stapes.corpus.settings import TargetSettings
-from stapes.corpus.signals import FRAME, Audio
+from stapes.corpus.signals import Audio
+from stapes.frames import FRAME_SAMPLES
 from stapes.layers import Frontend
+from stapes.samples import to_float32
 
 _PAUSE_FRAMES = (30, 70, 140)
 _STREAMING_SPAN = 512
@@ -21,19 +23,18 @@ def soft_target(scene: Scene, weights: TargetSettings) -> Audio:
     closed = np.mean([close_pauses(labels > 0.5, frames) for frames in _PAUSE_FRAMES], axis=0)
     target = weights.silero * silero + weights.firered * firered + weights.labels * labels
     target += weights.closed_pauses * closed
-    mixture = scene.samples * np.float32(1 / 32768)
     if weights.silero_on_mixture:
-        target += weights.silero_on_mixture * silero_scores(mixture)
+        target += weights.silero_on_mixture * silero_scores(to_float32(scene.samples))
     if weights.firered_on_mixture:
-        target += weights.firered_on_mixture * firered_scores(mixture)
+        target += weights.firered_on_mixture * firered_scores(to_float32(scene.samples))
     return np.asarray(target / sum(weights.model_dump().values()), np.float32)
 
 
 def per_step(values: Audio, frontend: Frontend) -> Audio:
     """The mean of frame values over the audio that each of the frontend's steps describes."""
     span = _STREAMING_SPAN if frontend.family == "streaming" else frontend.step_samples
-    edges = np.arange(len(values) + 1) * FRAME
-    integral = np.r_[0, np.cumsum(values, dtype=np.float64)] * FRAME
+    edges = np.arange(len(values) + 1) * FRAME_SAMPLES
+    integral = np.r_[0, np.cumsum(values, dtype=np.float64)] * FRAME_SAMPLES
     ends = np.arange(frontend.step_samples, edges[-1] + 1, frontend.step_samples)
     starts = np.maximum(ends - span, 0)
     totals = np.interp(ends, edges, integral) - np.interp(starts, edges, integral)

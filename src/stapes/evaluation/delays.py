@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.evaluation.protocol import FRAME_SAMPLES, Label, Truth, runs
+from stapes.evaluation.protocol import Label, Truth
+from stapes.frames import FRAME_SAMPLES, runs
 from stapes.layers import SAMPLE_RATE
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stapes.evaluation.peers import PEERS, Push, load_peer
 from stapes.evaluation.protocol import FEED_SAMPLES, WINDOW_SAMPLES, Scores
 from stapes.layers import SAMPLE_RATE
-from stapes.model import default_model_name, load_model, shipped_models
+from stapes.model import DEFAULT_MODEL, load_model, shipped_models
 from stapes.scoring import Scorer
 
 ALL = "all"
@@ -59,7 +59,7 @@ def all_models() -> list[str]:
 
     def rank(name: str) -> tuple[bool, str, int]:
         model = load_model(name)
-        return name != default_model_name(), model.family, -model.parameters
+        return name != DEFAULT_MODEL, model.family, -model.parameters
 
     return sorted(shipped_models(), key=rank)
 

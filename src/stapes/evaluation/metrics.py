@@ -72,8 +72,3 @@ class Curve:
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The chance that a speech frame outscores another frame, a tie counting as half."""
     return Curve.from_scores(labels, scores).auc()
-
-
-def fpr_at_recall(labels: ArrayLike, scores: ArrayLike, recall: float = TARGET_RECALL) -> float:
-    """The share of non-speech flagged at the highest threshold that reaches ``recall``."""
-    return Curve.from_scores(labels, scores).fpr_at_recall(recall)

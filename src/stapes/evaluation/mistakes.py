@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.evaluation.protocol import FRAME_SAMPLES, FRAMES_PER_SECOND, Label, Truth, runs
+from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label, Truth
 from stapes.evaluation.recordings import Recording
 from stapes.evaluation.scoring import Scored
+from stapes.frames import FRAME_SAMPLES, runs
 
 MistakeKind = Literal["miss", "false alarm"]
 

@@ -7,9 +7,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.frames import FRAME_SAMPLES
 from stapes.layers import SAMPLE_RATE
 
-FRAME_SAMPLES = 160
 FRAMES_PER_SECOND = SAMPLE_RATE // FRAME_SAMPLES
 FEED_SAMPLES = 512
 """What a streaming detector is handed at a time."""
@@ -72,8 +72,3 @@ def windows(truth: Truth, scores: NDArray[np.float32]) -> tuple[Truth, NDArray[n
     unlabelled = (labels == Label.UNLABELLED).any(axis=1)
     means = scores[:length].reshape(-1, WINDOW_FRAMES).mean(axis=1, dtype=np.float64)
     return np.where(unlabelled, Label.UNLABELLED, speech).astype(np.int8), means.astype(np.float32)
-
-
-def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The (start, end) of each stretch of true values."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from stapes.audio import find_audio, mix_to_mono, read_blocks, to_int16
 from stapes.errors import StapesError, describe
-from stapes.evaluation.protocol import FRAME_SAMPLES, Label, Truth, frame_truth
+from stapes.evaluation.protocol import Label, Truth, frame_truth
+from stapes.frames import FRAME_SAMPLES
 from stapes.labels import LABEL_SUFFIXES, find_labels, read_labels
 from stapes.labels.delimited import FILE_COLUMNS, path_parts, read_table
 from stapes.layers import SAMPLE_RATE

@@ -9,10 +9,11 @@ import numpy as np
 
 from stapes.evaluation.charts import colour, curves_svg
 from stapes.evaluation.mistakes import KINDS, Mistake
-from stapes.evaluation.protocol import FRAME_SAMPLES, FRAMES_PER_SECOND, Label, runs
+from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label
 from stapes.evaluation.results import Results
 from stapes.evaluation.summary import set_table, summary_tables, threshold_table
 from stapes.evaluation.wav import wav_bytes
+from stapes.frames import FRAME_SAMPLES, runs
 
 
 def render_report(results: Results) -> str:

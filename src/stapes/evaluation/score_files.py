@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.evaluation.protocol import FRAME_SAMPLES, Scores
+from stapes.evaluation.protocol import Scores
 from stapes.evaluation.recordings import Recording
+from stapes.frames import FRAME_SAMPLES
 from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.layers import IntegerModel, Layer
+from stapes.layers import IntegerModel, Layer, real_factor
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Convolution:
     @property
     def factor(self) -> NDArray[np.float64]:
         """Output codes per unit of the accumulator, for each channel."""
-        return np.asarray(self.layer.multiplier / 2 ** (8 + self.layer.shift.astype(float)))
+        return real_factor(self.layer.multiplier, self.layer.shift)
 
     @property
     def joined_bias(self) -> NDArray[np.int64]:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.layers import LOGIT_SCALE, IntegerModel
+from stapes.layers import LOGIT_SCALE, IntegerModel, real_factor
 from stapes.training.settings import Calibrate
-from stapes.training.simulation import real_factor
 from stapes.weights import FloatModel
 
 

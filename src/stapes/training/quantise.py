@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from stapes.errors import StapesError
-from stapes.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel, Layer
+from stapes.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel, Layer, real_factor
 from stapes.training.network import Network
 from stapes.training.simulation import (
     LARGEST_BIAS,
     LARGEST_FACTOR,
     SimulatedLayer,
-    real_factor,
     split_factor,
     weight_limit,
 )

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
-from stapes.corpus.settings import DataSettings, SceneSettings
+from stapes.corpus.settings import DataSettings, SceneSettings, Table
 from stapes.errors import StapesError
-from stapes.training.settings import NetworkSettings, Stage, StreamingNetwork, Table
+from stapes.training.settings import NetworkSettings, Stage, StreamingNetwork
 
 FORMAT_VERSION = 1
 FOLDER_KEYS = ("speech", "noise", "music", "rooms", "recordings")

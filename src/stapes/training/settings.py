@@ -3,8 +3,6 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
@@ -12,15 +10,10 @@ from pydantic import (
     model_validator,
 )
 
-Share = Annotated[float, Field(ge=0, le=1)]
+from stapes.corpus.settings import Share, Table
+
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 Milliseconds = Annotated[int, Field(ge=40, le=1000, multiple_of=10)]
-
-
-class Table(BaseModel):
-    """A misspelt key is an error, never a silent default."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class StreamingNetwork(Table):
@@ -30,7 +23,7 @@ class StreamingNetwork(Table):
     bands: Annotated[int, Field(ge=4, le=40)] = 32
     channels: Annotated[int, Field(ge=1, le=1024)] = 12
     kernel: Annotated[int, Field(ge=2, le=64)] = 4
-    dilations: list[Annotated[int, Field(ge=1, le=255)]] = [1, 2, 4, 8, 16, 32]
+    dilations: list[Annotated[int, Field(ge=1, le=255)]] = Field(default=[1, 2, 4, 8, 16, 32])
     adapter_relu: bool = True
     causal: bool = True
     """A network that also hears the future cannot run on the engine, but can teach."""

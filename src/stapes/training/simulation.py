@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from stapes.layers import LOGIT_SCALE, IntegerModel, Layer
+from stapes.layers import LOGIT_SCALE, IntegerModel, Layer, real_factor
 from stapes.training.convolutions import depthwise, pointwise
 
 LARGEST_FACTOR = 255 / 256
@@ -36,11 +36,6 @@ def split_factor(factor: NDArray[np.floating]) -> tuple[NDArray[np.uint8], NDArr
     multiplier = np.ceil(mantissa * 256)
     carry = multiplier == 256
     return np.where(carry, 128, multiplier).astype(np.uint8), (-exponent - carry).astype(np.uint8)
-
-
-def real_factor(multiplier: NDArray[np.uint8], shift: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """Output codes for each unit of a layer's total."""
-    return np.ldexp(multiplier.astype(np.float64), -8 - shift.astype(np.int32))
 
 
 def _straight_through(values: Tensor, rounded: Tensor) -> Tensor:

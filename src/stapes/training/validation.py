@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from stapes.errors import StapesError
-from stapes.evaluation.metrics import fpr_at_recall, roc_auc
+from stapes.evaluation.metrics import Curve
 from stapes.training.network import Network
 from stapes.training.rows import Array, Rows
 from stapes.training.simulation import SimulatedModel
@@ -31,8 +31,9 @@ def score(logits: Array, rows: Rows) -> dict[str, float]:
     losses = np.logaddexp(0, logits) - logits * rows.targets
     scores: dict[str, SupportsFloat] = {"loss": np.mean(losses, dtype=np.float64)}
     if speech.any() and not speech.all():
-        scores["auc"] = roc_auc(speech.ravel(), logits.ravel())
-        scores["fpr_at_95_recall"] = fpr_at_recall(speech.ravel(), logits.ravel(), 0.95)
+        curve = Curve.from_scores(speech.ravel(), logits.ravel())
+        scores["auc"] = curve.auc()
+        scores["fpr_at_95_recall"] = curve.fpr_at_recall(0.95)
         scores["recall"] = np.mean(logits[speech] >= 0)
     if negative.any():
         scores["false_alarms"] = np.mean(logits[negative] >= 0)
