@@ -132,6 +132,12 @@ def test_bad_files_are_named_and_change_no_figure(run_cli, report, tmp_path):
     assert json.loads(done.out)["detectors"] == clean["detectors"]
 
 
+def test_a_bad_files_name_cannot_steer_the_terminal(run_cli, report, tmp_path):
+    (tmp_path / "hum/\x1b[2J.wav").write_bytes(b"junk")
+    done = run_cli("evaluate", "talk", "--no-speech", "hum", "-m", "mine")
+    assert "\\x1b[2J.wav" in done.err and "\x1b" not in done.err + done.out
+
+
 def test_every_figure_follows_from_the_raw_predictions(report, tmp_path):
     groups = "talk --no-speech hum --words held --sweep"
     live = report(f"{groups} -m mine -m mine-cold --predictions raw")

@@ -1,13 +1,13 @@
 """``stapes bench``: time our models beside the installed peers."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from stapes.cli.console import complain
 from stapes.errors import StapesError
 
 
@@ -59,7 +59,7 @@ def command(
     peers = [name for name in expand(peer or [ALL], installed_peers()) if name != "none"]
     console = Console(stderr=True)
     for message in absent_peers() if ALL in (peer or [ALL]) else []:
-        print(f"stapes: {message}", file=sys.stderr)
+        complain(message)
     if console.is_terminal:  # an animated bar would take processor time from the detectors
         console.print("Timing...", style="dim")
     result = run_benchmark(expand(model or [], all_models()), peers, samples, repeats, startup)

@@ -1,13 +1,13 @@
 """``stapes evaluate``: score detectors against labelled audio."""
 
 import json
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from stapes.cli.console import complain
 from stapes.errors import StapesError
 from stapes.extras import require
 from stapes.files import check_writable, write_file
@@ -149,7 +149,7 @@ def command(
         results = evaluate(plan, sink, lambda: progress.advance(task))
         results.notes += absent_peers() if ALL in (peer or []) else []
         for message in results.notes + [f"left out: {problem}" for problem in results.skipped]:
-            print(f"stapes: {message}", file=sys.stderr)
+            complain(message)
         if not results.detectors[0].sets:
             raise StapesError("no file could be scored")
 

@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from stapes.formats import printable
+
 _COLUMN_GAP = 3
 
 
@@ -44,19 +46,19 @@ class Table:
 
     def print(self, console: Console) -> None:
         """A table too wide for the terminal is continued below, so that no figure is cut."""
-        console.print(Text(_printable(self.title), style="bold"))
-        console.print(Text(_printable(self.caption), style="dim"))
+        console.print(Text(printable(self.title), style="bold"))
+        console.print(Text(printable(self.caption), style="dim"))
         for columns in self._pages(console.width):
             table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for index in columns:
                 table.add_column(
-                    Text(_printable(self.header[index])),
+                    Text(printable(self.header[index])),
                     justify="left" if index < self.keys else "right",
                     overflow="fold",
                     no_wrap=index >= self.keys,
                 )
             for row in self.rows:
-                table.add_row(*(Text(_printable(row[index])) for index in columns))
+                table.add_row(*(Text(printable(row[index])) for index in columns))
             console.print(table)
             console.print()
 
@@ -87,9 +89,5 @@ def print_tables(tables: Sequence[Table], markdown: bool) -> None:
         table.print(console)
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text)
-
-
 def _literal(text: str) -> str:
-    return re.sub(r"[\\`*<>|&~\[]|(?<!\w)_|_(?!\w)", r"\\\g<0>", _printable(text))
+    return re.sub(r"[\\`*<>|&~\[]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
