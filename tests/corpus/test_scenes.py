@@ -1,7 +1,7 @@
 """Labelling, the split, and the scenes that training hears."""
 
 import shutil
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -18,6 +18,8 @@ from stapes.corpus.talk import conversation as mix_talk
 from stapes.corpus.targets import per_step, soft_target
 from stapes.errors import StapesError
 from stapes.layers import Frontend
+from stapes.model import load_model
+from stapes.scoring import Scorer
 from stapes.training.examples import build_examples
 
 
@@ -102,7 +104,9 @@ def test_rooms_start_with_the_direct_sound(sides):
     assert np.abs(simulated_room(rng)).argmax() == 0
 
 
-@pytest.mark.parametrize("sound", dict.fromkeys(synthetic.SOUNDS), ids=lambda s: s.__name__)
+@pytest.mark.parametrize(
+    "sound", dict.fromkeys(synthetic.SOUNDS + synthetic.VOICED), ids=lambda s: s.__name__
+)
 def test_synthetic_sounds_fill_a_scene(sound):
     for seed in range(5):
         track = sound(np.random.default_rng(seed))
@@ -124,6 +128,36 @@ def test_signal_scenes_hold_tones_and_no_speech(sides):
         scene = mix_scene(sides[0], settings, np.random.default_rng(seed))
         power = np.sort(np.abs(np.fft.rfft(scene.samples)) ** 2)
         assert not scene.scores.any() and power[-len(power) // 10 :].sum() > 0.9 * power.sum()
+
+
+def scenes(corpus, count=12, **settings):
+    table = SceneSettings(**settings)
+    return [mix_scene(corpus, table, np.random.default_rng(seed)) for seed in range(count)]
+
+
+def test_mined_scenes_fool_the_miner_more(sides):
+    def mistaken(corpus):
+        mixed = scenes(corpus, 60, no_speech_share=1, mined_share=1, murmur_share=0)
+        assert not any(scene.scores.any() for scene in mixed)
+        return np.mean([Scorer("nano").push(scene.samples) for scene in mixed])
+
+    assert mistaken(replace(sides[0], miner=load_model("nano"))) > 1.5 * mistaken(sides[0])
+
+
+def test_a_gated_scene_is_digitally_silent_away_from_its_speech(sides):
+    for scene in scenes(sides[0], no_speech_share=0, gated_share=1):
+        spoken, heard = scene.scores[:, 2] > 0, scene.samples.reshape(SCENE_FRAMES, -1).any(axis=1)
+        near = np.convolve(spoken, np.ones(51), "same") > 0
+        assert not heard[~near].any() and heard[spoken].mean() > 0.9
+
+
+def test_faint_and_overloaded_scenes(sides):
+    faint, overloaded = (
+        [scene.samples for scene in scenes(sides[0], no_speech_share=0, **{share: 1})]
+        for share in ("faint_share", "overload_share")
+    )
+    assert np.median([samples.std() for samples in faint]) < 200
+    assert np.median([np.mean(samples == samples.max()) for samples in overloaded]) > 0.02
 
 
 def test_the_target_sags_through_a_short_pause_and_drops_in_a_long_one():
@@ -156,7 +190,15 @@ def test_examples_do_not_depend_on_workers_or_interruptions(data, cache, sides):
     assert all(map(np.array_equal, whole, (getattr(parallel, f.name) for f in fields(train))))
 
 
-@pytest.mark.parametrize("table", [{"snr_db": (5, 0)}, {"count": 0}, {"stile": "paper"}])
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"snr_db": (5, 0)},
+        {"count": 0},
+        {"stile": "paper"},
+        {"faint_share": 0.6, "overload_share": 0.6},
+    ],
+)
 def test_bad_scene_settings_are_refused(table):
     with pytest.raises(ValidationError):
         SceneSettings(**table)

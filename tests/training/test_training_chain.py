@@ -175,6 +175,17 @@ def test_a_missing_start_model_is_trained_from_the_recipe_beside(arguments, tmp_
     )
 
 
+def test_a_fused_recipe_learns_from_what_its_miner_chose(arguments, tmp_path, run_cli, engine_auc):
+    (tmp_path / "first.toml").write_text(STREAMING)
+    settings = ["fused=true", "scenes.miner=first", "stages.0.optimiser=soap"]
+    words = arguments(STREAMING, tmp_path, *(f"--set={text}" for text in settings))
+    assert run_cli(*words).code == 0
+    assert engine_auc(tmp_path / "recipe.stapes") > 0.85
+    (tmp_path / "first.stapes").unlink()
+    refused = run_cli(*words, "--force")
+    assert refused.code == 1 and "quantise it first" in refused.err
+
+
 def test_recipes_that_need_one_another_are_refused(arguments, tmp_path, run_cli):
     needs = 'version = 1\nstart = "{}"\nstages = [{{ kind = "quantise" }}]\n'
     (tmp_path / "first.toml").write_text(needs.format("recipe"))

@@ -13,6 +13,7 @@ from stapes.training.network import Network
 from stapes.training.objectives import Objective
 from stapes.training.rows import Batch
 from stapes.training.settings import Training
+from stapes.training.soap import Soap
 from stapes.training.validation import measure
 from stapes.training.world import World
 
@@ -27,7 +28,7 @@ def scores(network):
     return measure(network, toy_rows(network.frontend, seed=1), torch.device("cpu"))
 
 
-@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+@pytest.mark.parametrize("optimiser", ["adamw", "soap", "sgd"])
 def test_a_killed_run_resumes_to_the_same_weights(optimiser, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
     settings = Training(steps=100, batch=4, optimiser=optimiser, average_share=0.8)
@@ -45,6 +46,25 @@ def test_a_killed_run_resumes_to_the_same_weights(optimiser, tmp_path, monkeypat
     resumed = train(settings, checkpoint=checkpoint, validate=validate)
     np.testing.assert_equal(resumed.to_model().state, train(settings).to_model().state)
     assert scores(resumed)["auc"] > 0.85
+
+
+def test_soap_sees_through_correlated_inputs_that_hold_adam_back():
+    generator = torch.Generator().manual_seed(0)
+    mixing = torch.linalg.qr(torch.randn(8, 8, generator=generator)).Q
+    inputs = mixing @ (torch.logspace(0, -2, 8)[:, None] * torch.randn(8, 256, generator=generator))
+    wanted = torch.randn(4, 8, generator=generator)
+
+    def error(make):
+        kernel = torch.zeros(4, 8, 1, requires_grad=True)
+        optimiser = make([kernel])
+        for _ in range(300):
+            optimiser.zero_grad()
+            ((kernel[..., 0] - wanted) @ inputs).square().mean().backward()
+            optimiser.step()
+        return (kernel[..., 0] - wanted).norm()
+
+    adam = error(lambda values: torch.optim.Adam(values, 0.03, (0.95, 0.99)))
+    assert error(lambda values: Soap(values, 0.03, 0)) < adam / 3
 
 
 def test_another_seed_gives_another_model():

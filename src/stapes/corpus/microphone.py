@@ -47,8 +47,12 @@ def _mu_law(audio: Audio) -> Audio:
     return np.asarray(signal.resample_poly(narrow, 2, 1, window=("kaiser", 8.0)), np.float32)
 
 
-def speech_level(rng: Rng) -> float:
+def speech_level(rng: Rng, faint_share: float, overload_share: float) -> float:
     """Where the input gain puts a talker, in dBFS: mostly ordinary, sometimes faint or clipping."""
+    if faint_share or overload_share:
+        draw = rng.random()
+        if draw < faint_share + overload_share:
+            return rng.uniform(-64, -46) if draw < faint_share else rng.uniform(-3, 10)
     ranges = (-42, -16), (-58, -42), (-72, -58), (-16, 6)
     return rng.uniform(*ranges[rng.choice(len(ranges), p=[0.63, 0.15, 0.04, 0.18])])
 

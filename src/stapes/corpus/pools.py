@@ -15,6 +15,7 @@ from stapes.corpus.settings import DataSettings
 from stapes.corpus.signals import SCENE_FRAMES, Rng
 from stapes.corpus.store import Role, StoredClip, store_clips
 from stapes.errors import StapesError
+from stapes.model import Model
 
 _HOLDS_SPEECH = 0.98
 """Noise or music is left out if both labellers are this sure of speech for 300 ms."""
@@ -52,9 +53,11 @@ class Corpus:
     music: Pool
     rooms: Pool
     recordings: Pool
+    miner: Model | None = None
+    """The model whose false alarms the scenes seek out."""
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(self.miner.data if self.miner else b"")
         for role in get_args(Role):
             for stored in getattr(self, role).clips:
                 digest.update(repr((stored.shard.name, stored.first_frame, stored.frames)).encode())
@@ -129,4 +132,4 @@ def load_corpus(data: DataSettings, cache: Path, jobs: int) -> tuple[Corpus, Cor
             side[role] = Pool(part, role, role == "speech" and data.balance_languages)
     if not data.speech and not data.recordings:
         raise StapesError("there is nothing to learn from: give a folder of speech or recordings")
-    return Corpus(**sides[0]), Corpus(**sides[1])
+    return Corpus(**sides[0], miner=None), Corpus(**sides[1], miner=None)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from stapes.audio import to_int16
-from stapes.corpus import background, microphone, rooms, synthetic
+from stapes.corpus import background, microphone, mining, rooms, synthetic
 from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.signals import (
@@ -20,6 +21,7 @@ from stapes.corpus.signals import (
     filtered,
     gain,
     levelled,
+    log_uniform,
     random_curve,
 )
 from stapes.corpus.talk import Talk, conversation, reading
@@ -43,11 +45,14 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
     """Levels here are relative to a talker, whether or not anyone speaks."""
     talk = conversation(rng, corpus.speech) if speaks else Talk.silent()
     audio = _placed(rng, corpus, talk.audio, 0.45) if speaks else talk.audio
-    level_db = microphone.speech_level(rng)
+    level_db = microphone.speech_level(rng, settings.faint_share, settings.overload_share)
     low, high = settings.snr_db
     layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.15, 0.67, 0.18])
     for layer in range(layers):
-        track = background.interference(rng, corpus)
+        mined = corpus.miner and rng.random() < settings.mined_share / (1 + speaks)
+        track = (mining.hard_negative if mined else background.interference)(rng, corpus)
+        if mined and not speaks and rng.random() < 0.3:  # as in a library of sound effects
+            return Scene(to_int16(levelled(track, rng.uniform(-35, -10))), talk.scores)
         if rng.random() < 0.5:
             track = _placed(rng, corpus, track, 0.6)
         # Speech far below the noise cannot be heard, so the lowest ratios are the rarest.
@@ -67,6 +72,10 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
         muted = int(rng.integers(20, SCENE_FRAMES // 2))
         samples[: muted * FRAME_SAMPLES] = 0
         talk.scores[:muted] = 0
+    if speaks and settings.gated_share and rng.random() < settings.gated_share:
+        spoken = ndimage.maximum_filter1d(talk.scores[:, 2], int(log_uniform(rng, 2, 50))) > 0
+        samples[~spoken.repeat(FRAME_SAMPLES)] = 0
+        talk.scores[~spoken] = 0
     return Scene(samples, talk.scores)
 
 

@@ -59,6 +59,11 @@ class SceneSettings(Table):
     recordings_share: Share = 0.5
     murmur_share: Share = 0.5
     signal_share: Share = 0.0
+    faint_share: Share = 0.0
+    overload_share: Share = 0.0
+    gated_share: Share = 0.0
+    miner: str | None = None
+    mined_share: Share = 0.5
     snr_db: tuple[Decibels, Decibels] = (-10.0, 20.0)
     targets: TargetSettings = TargetSettings()
 
@@ -66,4 +71,6 @@ class SceneSettings(Table):
     def _ordered(self) -> Self:
         if self.snr_db[0] > self.snr_db[1]:
             raise ValueError("snr_db is [lowest, highest]")
+        if self.faint_share + self.overload_share > 1:
+            raise ValueError("faint_share and overload_share add up to more than 1")
         return self

@@ -1,5 +1,8 @@
 """The scene's time grid, and the signal arithmetic that its parts share."""
 
+import math
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal
@@ -84,11 +87,19 @@ def filtered(audio: Audio, curve: NDArray[np.float64], response: Audio | None = 
     return np.asarray(fft.irfft(spectrum, _TRANSFORM)[:SCENE_SAMPLES], np.float32)
 
 
+@cache
+def _low_pass(sixteenths: int) -> Audio:
+    """The filter that ``resample_poly`` would design anew on every call."""
+    rate = max(sixteenths, 16) // math.gcd(sixteenths, 16)
+    return np.asarray(signal.firwin(20 * rate + 1, 1 / rate, window=("kaiser", 5.0)), np.float32)
+
+
 def stretched(audio: Audio, sixteenths: int) -> Audio:
     """Played slower or faster, to ``sixteenths / 16`` of its length. Pitch and formants follow."""
     if sixteenths == 16:
         return audio
-    return np.asarray(signal.resample_poly(audio, sixteenths, 16), np.float32)
+    taps = _low_pass(sixteenths)
+    return np.asarray(signal.resample_poly(audio, sixteenths, 16, window=taps), np.float32)
 
 
 def faded(audio: Audio, samples: int = FRAME_SAMPLES) -> Audio:

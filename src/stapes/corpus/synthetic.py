@@ -146,6 +146,38 @@ def cries(rng: Rng) -> Audio:
     return _repeated(rng, call, log_uniform(rng, 0.1, 1))
 
 
+def barks(rng: Rng) -> Audio:
+    """Dogs, crows and seals: short, rough calls, alike and often in quick succession."""
+    pitch, seconds = log_uniform(rng, 220, 900), log_uniform(rng, 0.1, 0.35)
+    formants = rng.uniform((500, 1100, 2200), (1100, 2000, 3500))
+    roughness, width = log_uniform(rng, 0.01, 0.15), rng.uniform(150, 600)
+
+    def bark() -> Audio:
+        samples = _samples(seconds * rng.uniform(0.8, 1.25))
+        arch = _swell(samples, rng.uniform(0.2, 0.6), rng.uniform(0.6, 1.5))
+        contour = 0.45 * (arch - 0.8) + roughness * wander(rng, samples, 400)
+        voice = _oscillator(rng, pitch * np.exp(contour), 20, rng.uniform(0.3, 1.2))
+        voice += white(rng, samples) * np.float32(20 * roughness)
+        return _resonant(voice, list(formants * rng.uniform(0.93, 1.07)), width) * arch**2
+
+    return _repeated(rng, bark, log_uniform(rng, 0.08, 1.2))
+
+
+def horns(rng: Rng) -> Audio:
+    """Car horns and buzzers: one or two harsh, steady notes that slide into tune."""
+    pitch = log_uniform(rng, 150, 600)
+    notes = [pitch, pitch * rng.uniform(1.15, 1.3)][: rng.integers(1, 3)]
+    resonances = [rng.uniform(600, 1800), rng.uniform(2000, 3800)]
+
+    def honk() -> Audio:
+        samples = _samples(log_uniform(rng, 0.12, 1.5))
+        slide = 1 - rng.uniform(0, 0.1) * np.exp(-np.arange(samples) / 400)
+        chord = np.sum([_oscillator(rng, note * slide, 30, 0.4) for note in notes], axis=0)
+        return faded(_resonant(chord, resonances, 900), 200)
+
+    return _repeated(rng, honk, log_uniform(rng, 0.1, 2))
+
+
 def _exhaled(rng: Rng, samples: int, voicing: float, pitch: float) -> Audio:
     air = white(rng, samples) * np.float32(3.5)
     if voicing:
@@ -193,3 +225,5 @@ def knocks(rng: Rng) -> Audio:
 
 SOUNDS = (wind, tones, tones, siren, cries, cries, breaths, breaths, coughs, knocks, room_tone)
 """Drawn evenly, so a sound that is listed twice is twice as common."""
+VOICED = (siren, cries, coughs, barks, horns)
+"""The sounds that come nearest to speech."""

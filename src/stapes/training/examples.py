@@ -1,7 +1,7 @@
 """Scenes turned into the engine's own features and their targets, cached on disk."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from stapes.corpus.targets import per_step, soft_target
 from stapes.corpus.workers import run_all
 from stapes.features import engine_features
 from stapes.layers import Frontend
+from stapes.model import Model
 
 _VERSION = 3
 """Part of the cache key: raise it when the mixing or the targets change."""
@@ -50,7 +51,7 @@ class _Plan:
     def key(self) -> str:
         probe = np.random.default_rng(0).integers(-999, 999, 16_000, dtype=np.int16)
         arithmetic = engine_features(self.frontend, probe).tobytes()
-        settings = self.scenes.model_dump(exclude={"count", "validation_count"})
+        settings = self.scenes.model_dump(exclude={"count", "validation_count", "miner"})
         parts = _VERSION, self.corpus.fingerprint(), settings, self.frontend, self.side, self.count
         return hashlib.sha256(repr(parts).encode() + arithmetic).hexdigest()[:24]
 
@@ -88,12 +89,21 @@ def _build(plan: _Plan, cache: Path, jobs: int) -> Examples:
 
 
 def build_examples(
-    data: DataSettings, scenes: SceneSettings, frontend: Frontend, cache: Path, jobs: int = 1
+    data: DataSettings,
+    scenes: SceneSettings,
+    frontend: Frontend,
+    cache: Path,
+    jobs: int = 1,
+    miner: Model | None = None,
 ) -> tuple[Examples, Examples]:
-    """The training and validation examples. An interrupted call goes on where it stopped."""
+    """The training and validation examples. An interrupted call goes on where it stopped.
+
+    Only the training side is mined, so that validation still tells how common false alarms are.
+    """
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "clips.lock"):
         train, validation = load_corpus(data, cache / "clips", jobs)
+    train = replace(train, miner=miner)
     return (
         _build(_Plan(train, scenes, frontend, 0, scenes.count), cache / "scenes", jobs),
         _build(

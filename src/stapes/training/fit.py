@@ -22,6 +22,7 @@ from stapes.training.gradients import Backward, prepare_backward
 from stapes.training.objectives import Objective
 from stapes.training.rows import Array, Rows
 from stapes.training.settings import Training
+from stapes.training.soap import Soap
 from stapes.training.world import World
 
 CHECKPOINT_SECONDS = 20.0
@@ -102,7 +103,7 @@ def fit(
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
-    """AdamW warms up and falls along a cosine. SGD rises and falls in a triangle."""
+    """SGD rises and falls in a triangle. The others warm up and fall along a cosine."""
     phase = (step + 0.5) / steps * settings.cycles % 1
     if settings.optimiser == "sgd":
         height = 1 - abs(2 * phase - 1)
@@ -116,6 +117,8 @@ def learning_rate(settings: Training, step: int, steps: int) -> float:
 def _make_optimiser(objective: Objective, settings: Training) -> torch.optim.Optimizer:
     """Only float kernels decay. An integer model's weights must keep filling their range."""
     trained = [value for value in objective.parameters() if value.requires_grad]
+    if settings.optimiser == "soap":
+        return Soap(trained, settings.learning_rate, settings.weight_decay)
     kernels = [value for value in trained if value.ndim == 3]
     groups = [{"params": [value for value in trained if value.ndim < 3], "weight_decay": 0.0}]
     if kernels:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from stapes.layers import FEATURE_SCALE, Frontend
+from stapes.training import fused
 from stapes.training.architectures import zero_unreached_taps
 from stapes.training.convolutions import depthwise, pointwise
 from stapes.weights import NORM_EPSILON, FloatModel, LayerSpec
@@ -55,13 +56,15 @@ class Network(nn.Module):
     def __init__(self, frontend: Frontend, specs: Sequence[LayerSpec]) -> None:
         super().__init__()
         self.frontend, self.specs = frontend, tuple(specs)
+        self.fused = False
         widths = [frontend.features, *(spec.channels for spec in specs)]
         self.layers = nn.ModuleList(Block(spec, widths[: i + 1]) for i, spec in enumerate(specs))
 
     @classmethod
-    def from_model(cls, model: FloatModel) -> "Network":
-        """On the CPU, in evaluation mode."""
+    def from_model(cls, model: FloatModel, fuse: bool = False) -> "Network":
+        """On the CPU, in evaluation mode. ``fuse`` asks for the C blocks, where they apply."""
         network = cls(model.frontend, model.layers)
+        network.fused = fuse and fused.fits(model.layers)
         state = {name: torch.tensor(array) for name, array in model.state.items()}
         network.load_state_dict(network.state_dict() | state)
         return network.eval()
@@ -83,6 +86,8 @@ class Network(nn.Module):
         return tensors
 
     def forward(self, features: Tensor) -> Tensor:
+        if self.fused and features.is_cpu and (self.training or not torch.is_grad_enabled()):
+            return fused.logits(list(self.layers), features)
         scores = self.tensors(features)[-1].float()
         return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 else scores[..., 0]
 

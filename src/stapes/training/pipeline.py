@@ -20,6 +20,7 @@ from stapes import model_file
 from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
 from stapes.layers import Frontend
+from stapes.model import Model, load_model
 from stapes.training.architectures import describe_network, window_frontend
 from stapes.training.examples import build_examples
 from stapes.training.network import initialise
@@ -49,7 +50,7 @@ def run_recipe(
 
     Returns the contents of the JSON file.
     """
-    world = replace(world or World(), bfloat16=recipe.bfloat16)
+    world = replace(world or World(), bfloat16=recipe.bfloat16, fused=recipe.fused)
     if not re.fullmatch(r"\w[\w.+ -]*", name):
         raise StapesError(f"{name!r} cannot name a model; use letters, digits, '.', '_' and '-'")
     sources = {model: find_weights(model, output) for model in models_read(recipe)}
@@ -62,10 +63,11 @@ def run_recipe(
         model = Trained(initialise(*describe_network(recipe.network), recipe.seed))
     else:
         model = Trained.load(sources[str(recipe.start)])
+    miner = _miner(sources[recipe.scenes.miner]) if recipe.scenes.miner else None
 
     @memoise
     def rows(frontend: Frontend) -> tuple[Rows, Rows]:
-        train, held = build_examples(recipe.data, recipe.scenes, frontend, cache, jobs)
+        train, held = build_examples(recipe.data, recipe.scenes, frontend, cache, jobs, miner)
         return Rows.from_examples(train, frontend), Rows.from_examples(held, frontend)
 
     unpruned, reports = None, []
@@ -99,9 +101,16 @@ def run_recipe(
 
 
 def models_read(recipe: Recipe) -> list[str]:
-    """The names or paths of the recipe's start model and teachers."""
+    """The names or paths of the recipe's start model, miner and teachers."""
     teachers = [training.teacher for stage in recipe.stages if (training := _training(stage))]
-    return [model for model in (recipe.start, *teachers) if model]
+    return [model for model in (recipe.start, recipe.scenes.miner, *teachers) if model]
+
+
+def _miner(weights: Path) -> Model:
+    path = weights.with_suffix(".stapes")
+    if not path.exists():
+        raise StapesError(f"a miner runs on the engine, but there is no {path}; quantise it first")
+    return load_model(path)
 
 
 def _training(stage: Stage) -> Training | None:
@@ -126,7 +135,7 @@ def _run_or_recall(
     if isinstance(stage, Widen) and frontend.family == "window":
         frontend = window_frontend(stage.context_ms)
     inputs = [model.digest(), Trained(teacher).digest(), [r.digest for r in rows(frontend)], seed]
-    inputs += ["bfloat16"] * world.bfloat16
+    inputs += ["bfloat16"] * world.bfloat16 + ["fused"] * world.fused
     key = _key(inputs, stage.model_dump(mode="json"))
     # A search may be given more trials, or more workers, and carry on from the same storage.
     study = _key(inputs, stage.model_dump(mode="json", exclude={"search": {"trials", "storage"}}))

@@ -24,6 +24,7 @@ class Recipe(Table):
     version: Literal[1]
     seed: NonNegativeInt = 0
     bfloat16: bool = False
+    fused: bool = False
     start: str | None = None
     network: NetworkSettings | None = None
     data: DataSettings
@@ -34,6 +35,8 @@ class Recipe(Table):
     def _check(self) -> Self:
         if (self.start is None) == (self.network is None):
             raise ValueError("give either a [network] table or a start model")
+        if self.fused and self.bfloat16:
+            raise ValueError("fused training is float32: give fused or bfloat16, not both")
         hears_ahead = isinstance(self.network, StreamingNetwork) and not self.network.causal
         if hears_ahead and any(stage.kind == "quantise" for stage in self.stages):
             raise ValueError("a network with causal = false cannot be quantised for the engine")
@@ -87,7 +90,7 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 
 def names_a_file(model: str) -> bool:
-    """Whether a start or teacher is a path, and not the name of a model."""
+    """Whether a start, teacher or miner is a path, and not the name of a model."""
     return model.endswith((".stapes", ".safetensors"))
 
 
@@ -103,7 +106,7 @@ def _anchor_paths(node: Any, folder: Path, key: str = "") -> Any:
         return [_anchor_paths(value, folder) for value in node]
     elif isinstance(node, str) and (
         key == "folder"
-        or (key in ("start", "teacher") and names_a_file(node))
+        or (key in ("start", "teacher", "miner") and names_a_file(node))
         or (key == "storage" and "://" not in node)
     ):
         return str(folder / Path(node).expanduser())

@@ -42,7 +42,7 @@ class Training(Table):
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None
     batch: Annotated[int, Field(ge=2)] = 32
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "soap", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 0.02
     weight_decay: NonNegativeFloat = 0.01
     cycles: PositiveInt = 1

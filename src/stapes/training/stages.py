@@ -48,7 +48,7 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
     weights, report = model.weights, Report()
     match stage:
         case Training():
-            network = Network.from_model(weights)
+            network = Network.from_model(weights, bench.world.fused)
             report["history"] = _train(Objective(network, stage), weights.frontend, bench)
             model = Trained(network.to_model())
         case Prune():
@@ -82,7 +82,8 @@ def _teacher_logits(settings: Training, frontend: Frontend, bench: Bench) -> Arr
     path = bench.cache / "teachers" / f"{Trained(teacher).digest()}-{train.digest}.npy"
     if not path.exists():
         with atomic_path(path, force=True) as partial:
-            np.save(partial, train.logits(Network.from_model(teacher), bench.world.device))
+            network = Network.from_model(teacher, bench.world.fused)
+            np.save(partial, train.logits(network, bench.world.device))
     return np.asarray(np.load(path, "r"))
 
 

@@ -24,6 +24,7 @@ class World:
     rank: int = 0
     size: int = 1
     bfloat16: bool = False
+    fused: bool = False
 
     @property
     def leads(self) -> bool:
