@@ -49,9 +49,10 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
     low, high = settings.snr_db
     layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.15, 0.67, 0.18])
     for layer in range(layers):
-        mined = corpus.miner and rng.random() < settings.mined_share / (1 + speaks)
+        # Under speech, mined sounds made models slow to trust a voice, and cost AUC.
+        mined = corpus.miner and not speaks and rng.random() < settings.mined_share
         track = (mining.hard_negative if mined else background.interference)(rng, corpus)
-        if mined and not speaks and rng.random() < 0.3:  # as in a library of sound effects
+        if mined and rng.random() < 0.3:  # as in a library of sound effects
             return Scene(to_int16(levelled(track, rng.uniform(-35, -10))), talk.scores)
         if rng.random() < 0.5:
             track = _placed(rng, corpus, track, 0.6)
