@@ -64,6 +64,7 @@ SWEEP: dict[str, Transform] = {
     "noise 10 dB": partial(pink_noise, snr_db=10),
     "noise 0 dB": partial(pink_noise, snr_db=0),
     "30 dB down": partial(gain, decibels=-30),
+    "light clipping": partial(hard_clip, overload_db=10),
     "clipping": hard_clip,
     "DC offset": dc_offset,
     "rumble": rumble,
