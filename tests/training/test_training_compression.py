@@ -204,3 +204,10 @@ def test_calibration_sets_the_false_alarms_and_keeps_the_auc(stage, quantised):
 def test_easy_negatives_raise_the_scores_only_so_far(stage):
     _, report = stage(Calibrate(kind="calibrate", false_alarms=0.9, max_raise=0.25))
     assert report["shift"] == 0.25
+
+
+def test_clipping_the_largest_values_gives_finer_steps():
+    model = toy_model("streaming")
+    sample = toy_rows(model.frontend).sample()
+    whole, clipped = (quantise(model, sample, clipped_share=share)[1] for share in (0, 0.05))
+    assert np.median(clipped / whole) < 0.8

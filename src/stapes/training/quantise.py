@@ -15,6 +15,7 @@ from torch import Tensor
 from stapes.errors import StapesError
 from stapes.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel, Layer, real_factor
 from stapes.training.network import Network
+from stapes.training.settings import CLIPPED_SHARE
 from stapes.training.simulation import (
     LARGEST_BIAS,
     LARGEST_FACTOR,
@@ -26,12 +27,13 @@ from stapes.weights import FloatLayer, FloatModel
 
 Reals = NDArray[np.float64]
 
-_CLIPPED_SHARE = 1e-5
 _NARROWEST_CHANNEL = 1e-3
 
 
 @torch.no_grad()
-def quantise(model: FloatModel, features: Tensor, bits: int = 8) -> tuple[IntegerModel, Reals]:
+def quantise(
+    model: FloatModel, features: Tensor, bits: int = 8, clipped_share: float = CLIPPED_SHARE
+) -> tuple[IntegerModel, Reals]:
     """Round to nearest, with ranges and bias corrections measured on ``features``.
 
     The classifier always keeps 8 bits. Also returns the real value of one code of its input.
@@ -46,7 +48,8 @@ def quantise(model: FloatModel, features: Tensor, bits: int = 8) -> tuple[Intege
     for index, folded in enumerate(model.folded()):
         last = index == len(model.layers) - 1
         unsigned = folded.relu or (folded.kind == "mean" and layers[-1].zero_point == -128)
-        scale = np.array([LOGIT_SCALE]) if last else _channel_scales(reals[index + 1], unsigned)
+        ranged = _channel_scales(reals[index + 1], unsigned, clipped_share)
+        scale = np.array([LOGIT_SCALE]) if last else ranged
         if folded.kind == "mean":
             layer, scale = _round_mean(scales[-1], scale, model.frontend.frames)
         else:
@@ -59,9 +62,9 @@ def quantise(model: FloatModel, features: Tensor, bits: int = 8) -> tuple[Intege
     return IntegerModel(model.frontend, tuple(layers), model.parameters), scales[-2]
 
 
-def _channel_scales(values: Tensor, unsigned: bool) -> Reals:
+def _channel_scales(values: Tensor, unsigned: bool, clipped_share: float) -> Reals:
     rows = values.flatten(0, 1).abs()
-    peaks = rows.topk(1 + int(len(rows) * _CLIPPED_SHARE), dim=0).values[-1].double().numpy()
+    peaks = rows.topk(1 + int(len(rows) * clipped_share), dim=0).values[-1].double().numpy()
     floor = max(peaks.max(), 1e-6) * _NARROWEST_CHANNEL
     return np.maximum(peaks, floor) / (255 if unsigned else 127)  # type: ignore[no-any-return]
 

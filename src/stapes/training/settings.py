@@ -12,6 +12,9 @@ from pydantic import (
 
 from stapes.corpus.settings import Share, Table
 
+CLIPPED_SHARE = 1e-5
+"""Of each channel's values, how many may lie past its 8-bit range."""
+
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 Milliseconds = Annotated[int, Field(ge=40, le=1000, multiple_of=10)]
 
@@ -132,6 +135,7 @@ class Quantise(Table):
 
     kind: Literal["quantise"]
     bits: Literal[4, 8] = 8
+    clipped_share: Annotated[float, Field(ge=0, le=0.1)] = CLIPPED_SHARE
     training: Training | None = None
     angle: Angle | None = None
 

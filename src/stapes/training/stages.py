@@ -143,7 +143,7 @@ def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Re
 def _quantise(stage: Quantise, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
     train, validation = bench.rows(weights.frontend)
     device = bench.world.device
-    integer, scale = quantise(weights, train.sample(), stage.bits)
+    integer, scale = quantise(weights, train.sample(), stage.bits, stage.clipped_share)
     report: Report = {"float": measure(Network.from_model(weights), validation, device)}
     if stage.training:
         simulated = SimulatedModel(integer)
