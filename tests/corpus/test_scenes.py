@@ -122,17 +122,15 @@ def test_a_seed_decides_a_scene(sides, style):
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
-def test_signal_scenes_hold_tones_and_no_speech(sides):
-    settings = SceneSettings(no_speech_share=1, signal_share=1)
-    for seed in range(5):
-        scene = mix_scene(sides[0], settings, np.random.default_rng(seed))
-        power = np.sort(np.abs(np.fft.rfft(scene.samples)) ** 2)
-        assert not scene.scores.any() and power[-len(power) // 10 :].sum() > 0.9 * power.sum()
-
-
 def scenes(corpus, count=12, **settings):
     table = SceneSettings(**settings)
     return [mix_scene(corpus, table, np.random.default_rng(seed)) for seed in range(count)]
+
+
+def test_signal_scenes_hold_tones_and_no_speech(sides):
+    for scene in scenes(sides[0], 5, no_speech_share=1, signal_share=1):
+        power = np.sort(np.abs(np.fft.rfft(scene.samples)) ** 2)
+        assert not scene.scores.any() and power[-len(power) // 10 :].sum() > 0.9 * power.sum()
 
 
 def test_mined_scenes_fool_the_miner_more(sides):

@@ -24,11 +24,16 @@ def pointwise(inputs: Tensor, weights: Tensor, norm: nn.BatchNorm1d | None = Non
     return (norm(rows) if norm else rows).view(-1, batch, frames).permute(1, 2, 0)
 
 
+def present_tap(taps: int, causal: bool) -> int:
+    """The tap that meets the present step: the last, or the middle one."""
+    return taps - 1 if causal else taps // 2
+
+
 def depthwise(inputs: Tensor, weights: Tensor, dilation: int, causal: bool) -> Tensor:
     """Keep the length, and pad with zeros. ``weights`` is (channels, taps), oldest tap first."""
     _, frames, channels = inputs.shape
     taps = weights.shape[1]
-    now = taps - 1 if causal else taps // 2
+    now = present_tap(taps, causal)
     delays = tuple((now - tap) * dilation for tap in range(taps))
     if frames > _LONGEST_WINDOW:
         return _DelayedSum.apply(inputs, weights, delays)  # type: ignore[no-any-return,no-untyped-call]

@@ -62,15 +62,17 @@ static float total(Vector values) {
 /* The scratch area: a row with zeros on both sides, three matrices, and the sums of products. */
 static float *line(const Block *block) { return block->scratch + reach(block); }
 
-static float *matrix(const Block *block, long number) {
+static long matrix_start(const Block *block, long number) {
     long rows = block->inputs > block->outputs ? block->inputs : block->outputs;
-    return line(block) + block->padded + reach(block) + number * rows * stride(block);
+    return 2 * reach(block) + block->padded + number * rows * stride(block);
+}
+
+static float *matrix(const Block *block, long number) {
+    return block->scratch + matrix_start(block, number);
 }
 
 long scratch_floats(const Block *block) {
-    long rows = block->inputs > block->outputs ? block->inputs : block->outputs;
-    long sums = (block->outputs + block->taps) * block->inputs * LANES;
-    return 2 * reach(block) + block->padded + 3 * rows * stride(block) + sums;
+    return matrix_start(block, 3) + (block->outputs + block->taps) * block->inputs * LANES;
 }
 
 /* Filter line() with one channel's taps. A direction of -1 gives the transpose. */

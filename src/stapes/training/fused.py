@@ -19,6 +19,7 @@ from torch import Tensor, nn
 
 from stapes.errors import StapesError
 from stapes.layers import FEATURE_SCALE
+from stapes.training.convolutions import present_tap
 from stapes.weights import NORM_EPSILON, LayerSpec
 
 _TILE = 64
@@ -117,7 +118,7 @@ def logits(layers: Sequence[Any], features: Tensor) -> Tensor:
         kernel, shape = torch.empty(0), (0, 0, 0)
         if spread:
             spec, kernel = spread.spec, spread.conv.weight
-            shape = spec.taps, spec.dilation, spec.taps - 1 if spec.causal else spec.taps // 2
+            shape = spec.taps, spec.dilation, present_tap(spec.taps, spec.causal)
         sizes = batch, values.shape[1], mix.spec.channels, frames, padded, *shape
         weights = kernel, mix.conv.weight, mix.norm.weight, mix.norm.bias
         values = _Fused.apply(sizes, mix.norm, valid, *weights, values)  # type: ignore[no-untyped-call]

@@ -48,8 +48,10 @@ def quantise(
     for index, folded in enumerate(model.folded()):
         last = index == len(model.layers) - 1
         unsigned = folded.relu or (folded.kind == "mean" and layers[-1].zero_point == -128)
-        ranged = _channel_scales(reals[index + 1], unsigned, clipped_share)
-        scale = np.array([LOGIT_SCALE]) if last else ranged
+        if last:
+            scale = np.array([LOGIT_SCALE])
+        else:
+            scale = _channel_scales(reals[index + 1], unsigned, clipped_share)
         if folded.kind == "mean":
             layer, scale = _round_mean(scales[-1], scale, model.frontend.frames)
         else:
