@@ -201,3 +201,11 @@ def test_every_shipped_model_has_a_recipe_that_can_start(name, tmp_path):
     for model, plan in (*prerequisites(path, recipe, tmp_path, {}).items(), (name, recipe)):
         assert available.issuperset(pipeline.models_read(plan))
         available.add(model)
+
+
+@pytest.mark.parametrize("fused", [True, False, None])
+def test_the_recipes_that_run_first_can_do_without_a_compiler(fused, tmp_path):
+    path = Path(__file__).parents[2] / "recipes" / "tiny.toml"
+    earlier = prerequisites(path, load_recipe(path), tmp_path, {"fused": fused, "seed": 77})
+    assert {plan.fused for plan in earlier.values()} == {bool(fused)}
+    assert all(plan.seed != 77 for plan in earlier.values())

@@ -15,9 +15,13 @@ def prerequisites(
 ) -> dict[str, Recipe]:
     """The recipes beside ``path`` whose models are needed and not there, in the order to run them.
 
-    They take the overrides of ``[data]``, and no others.
+    They take the overrides of ``[data]``, and the one that does without a compiler.
     """
-    data = {key: value for key, value in overrides.items() if key.split(".")[0] == "data"}
+    shared = {
+        key: value
+        for key, value in overrides.items()
+        if key.split(".")[0] == "data" or (key == "fused" and not value)
+    }
     ordered: dict[str, Recipe] = {}
 
     def visit(needy: Recipe, chain: tuple[str, ...]) -> None:
@@ -28,7 +32,7 @@ def prerequisites(
                 continue
             if name in chain:
                 raise StapesError(f"these recipes need one another: {' > '.join((*chain, name))}")
-            earlier = load_recipe(beside, data)
+            earlier = load_recipe(beside, shared)
             visit(earlier, (*chain, name))
             ordered[name] = earlier
 
