@@ -6,16 +6,22 @@
 
 STAPES_AVX2_HELPER __m256i add16(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
 
-STAPES_AVX2_HELPER void sixteen_differences(const int16_t *samples, int16_t *out) {
-    store256(out, _mm256_subs_epi16(load256(samples), load256(samples - 1)));
+/* Returns a bit for each loud sample. */
+STAPES_AVX2_HELPER uint32_t sixteen_differences(const int16_t *samples, int16_t *out) {
+    __m256i values = load256(samples), marks = add16(values, _mm256_set1_epi16(STAPES_LOUD));
+    store256(out, _mm256_sub_epi16(values, load256(samples - 1)));
+    return (uint32_t)_mm256_movemask_epi8(marks) & 0xAAAAAAAAu;
 }
 
-STAPES_AVX2_KERNEL void differences(const int16_t *samples, int32_t before, uint32_t count,
-                                    int16_t *out) {
-    stapes_portable_streaming.differences(samples, before, count > 16 ? 1 : count, out);
-    if (count <= 16) return;
-    for (uint32_t n = 1; n < count - 16; n += 16) sixteen_differences(samples + n, out + n);
-    sixteen_differences(samples + count - 16, out + count - 16);
+STAPES_AVX2_KERNEL int differences(const int16_t *samples, int32_t before, uint32_t count,
+                                   int16_t *out) {
+    int loud = stapes_portable_streaming.differences(samples, before, count > 16 ? 1 : count, out);
+    uint32_t marks;
+    if (count <= 16) return loud;
+    marks = sixteen_differences(samples + count - 16, out + count - 16);
+    for (uint32_t n = 1; n < count - 16; n += 16)
+        marks |= sixteen_differences(samples + n, out + n);
+    return loud || marks;
 }
 
 STAPES_AVX2_KERNEL void energies(const int16_t *step, uint64_t out[4]) {

@@ -4,7 +4,7 @@
 
 #include "stapes_spectrum.h"
 
-#define STAPES_STREAMING_CUES 17
+#define STAPES_STREAMING_CUES 18
 #define STAPES_WINDOW_HOP 160
 
 struct stapes_frontend {

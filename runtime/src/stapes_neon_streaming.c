@@ -4,15 +4,21 @@
 #if STAPES_NEON && STAPES_WITH_STREAMING
 #include <arm_neon.h>
 
-STAPES_INLINE void eight_differences(const int16_t *samples, int16_t *out) {
-    vst1q_s16(out, vqsubq_s16(vld1q_s16(samples), vld1q_s16(samples - 1)));
+/* Returns lanes that are negative where a sample is loud. */
+STAPES_INLINE int16x8_t eight_differences(const int16_t *samples, int16_t *out) {
+    uint16x8_t values = vld1q_u16((const uint16_t *)samples);
+    vst1q_u16((uint16_t *)out, vsubq_u16(values, vld1q_u16((const uint16_t *)samples - 1)));
+    return vreinterpretq_s16_u16(vaddq_u16(values, vdupq_n_u16(STAPES_LOUD)));
 }
 
-static void differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
-    stapes_portable_streaming.differences(samples, before, count > 8 ? 1 : count, out);
-    if (count <= 8) return;
-    for (uint32_t n = 1; n < count - 8; n += 8) eight_differences(samples + n, out + n);
-    eight_differences(samples + count - 8, out + count - 8);
+static int differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
+    int loud = stapes_portable_streaming.differences(samples, before, count > 8 ? 1 : count, out);
+    int16x8_t marks;
+    if (count <= 8) return loud;
+    marks = eight_differences(samples + count - 8, out + count - 8);
+    for (uint32_t n = 1; n < count - 8; n += 8)
+        marks = vorrq_s16(marks, eight_differences(samples + n, out + n));
+    return loud || vminvq_s16(marks) < 0;
 }
 
 static void energies(const int16_t *step, uint64_t out[4]) {

@@ -83,15 +83,6 @@ STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
 #endif
 }
 
-STAPES_INLINE int16_t stapes_saturate16(int32_t value) {
-#if STAPES_DSP
-    __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
-    return (int16_t)value;
-#else
-    return (int16_t)((int16_t)value == value ? value : (value >> 31) ^ 32767);
-#endif
-}
-
 /* The table stapes_portable_PART, or its vector twin if `kernels` names that. */
 #if STAPES_AVX2
 #define STAPES_CHOOSE(kernels, part)                                                               \

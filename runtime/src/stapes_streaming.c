@@ -6,6 +6,7 @@
 #define MAX_BANDS 40
 #define MAX_GAIN 8
 #define ENERGY_FLOOR 32 /* of 128 differences, and a power of two */
+#define OVERLOAD 28672  /* below full scale, so that clipping still shows after resampling */
 
 typedef struct {
     stapes_frontend common;
@@ -17,8 +18,9 @@ typedef struct {
     int32_t per_band;    /* 65536 / bands */
     int32_t older_level; /* the log energy of the older half's last 128, above the floor's */
     int8_t features[MAX_BANDS + STAPES_STREAMING_CUES];
-    int16_t last_sample;
+    int16_t before_step, last_sample;
     uint8_t newer, has_sample, has_frame;
+    uint8_t loud, older_loud, halved;
 } streaming_state;
 
 STAPES_INLINE const stapes_streaming_kernels *kernels_for(const stapes_frontend *frontend) {
@@ -46,8 +48,13 @@ void stapes_streaming_drop(stapes_frontend *frontend) {
 
 void stapes_streaming_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
     streaming_state *state = (streaming_state *)frontend;
-    kernels_for(frontend)->differences(samples, state->has_sample ? state->last_sample : samples[0],
-                                       count, state->halves[state->newer] + frontend->pending);
+    int16_t before = state->has_sample ? state->last_sample : samples[0];
+    int16_t *out = state->halves[state->newer] + frontend->pending;
+    if (frontend->pending == 0) {
+        state->before_step = before;
+        state->loud = (uint32_t)(before + STAPES_LOUD) >= 2 * STAPES_LOUD;
+    }
+    state->loud |= (uint8_t)kernels_for(frontend)->differences(samples, before, count, out);
     state->last_sample = samples[count - 1];
     state->has_sample = 1;
 }
@@ -62,6 +69,27 @@ static STAPES_NOINLINE int32_t log_energy(const uint64_t quarters[2]) {
     return stapes_log2((uint32_t)(loud ? energy >> 8 : energy)) + 256 * (8 * loud - 5);
 }
 
+/* A loud step's differences may have wrapped, and saturating them would bury the low harmonics. So
+ * a frame with such a step is held at half scale. Returns how many new samples overload. */
+static STAPES_NOINLINE int32_t fit_halves(streaming_state *state) {
+    int16_t *newer = state->halves[state->newer], *older = state->halves[state->newer ^ 1];
+    int32_t sample = state->before_step, overloads = 0;
+    uint8_t halve = state->loud | state->older_loud;
+    if (halve != state->halved)
+        for (int n = 0; n < STAPES_STEP; n++)
+            older[n] = (int16_t)(halve ? older[n] / 2 : older[n] * 2);
+    if (halve)
+        for (int n = 0; n < STAPES_STEP; n++) {
+            int32_t before = sample;
+            sample = (int16_t)(before + newer[n]);
+            newer[n] = (int16_t)((sample >> 1) - (before >> 1));
+            overloads += (uint32_t)(sample + OVERLOAD) > 2 * OVERLOAD;
+        }
+    state->older_loud = state->loud;
+    state->halved = halve;
+    return overloads;
+}
+
 /* Leaves the frame's power in `work`, and returns what to add to a log of it. */
 static STAPES_NOINLINE int32_t transform(streaming_state *state, int8_t *onset) {
     uint64_t quarters[4];
@@ -72,6 +100,8 @@ static STAPES_NOINLINE int32_t transform(streaming_state *state, int8_t *onset) 
     frame.first = state->halves[state->newer ^= 1];
     frame.window = stapes_streaming_hann;
     kernels_for(&state->common)->energies(frame.second, quarters);
+    if (state->halved)
+        for (int i = 0; i < 4; i++) quarters[i] *= 4;
     newest = log_energy(quarters + 2);
     *onset = code(2 * newest - log_energy(quarters) - state->older_level, 5);
     state->older_level = newest;
@@ -81,7 +111,7 @@ static STAPES_NOINLINE int32_t transform(streaming_state *state, int8_t *onset) 
                                ((quarters[2] + (quarters[3] >> 3)) >> 2),
                            MAX_GAIN);
     state->older_energy = (((quarters[0] >> 3) + quarters[1]) >> 2) + quarters[2] + quarters[3];
-    frame.shift = (uint32_t)(15 - gain);
+    frame.shift = (uint32_t)(15 - gain - state->halved);
     frame.floor = gain > 3 ? 1u << (2 * gain - 6) : 1;
     stapes_spectrum_for(&state->common)->power(&frame, state->work);
     return 256 * (8 - 2 * gain);
@@ -91,7 +121,7 @@ static STAPES_NOINLINE void band_features(streaming_state *state, int32_t offset
     const stapes_spectrum_kernels *kernels = stapes_spectrum_for(&state->common);
     uint32_t bands = state->common.settings.bands, sums[MAX_BANDS];
     stapes_i16 *logs = (stapes_i16 *)sums;
-    int32_t overall = 0, rate = state->has_frame ? 6 : 0;
+    int32_t overall = 0, rate = state->has_frame ? 5 : 0;
 
     kernels->bands(&state->common.bank, state->work, sums);
     kernels->logs(sums, bands, logs);
@@ -142,7 +172,9 @@ static STAPES_NOINLINE void fine_cues(streaming_state *state, int8_t *cues) {
 const int8_t *stapes_streaming_step(stapes_frontend *frontend) {
     streaming_state *state = (streaming_state *)frontend;
     int8_t *cues = state->features + frontend->settings.bands;
-    int32_t offset = transform(state, cues + 15);
+    int32_t offset;
+    cues[17] = code(fit_halves(state), 1);
+    offset = transform(state, cues + 15);
     band_features(state, offset);
     level_cues(state, offset, cues);
     fine_cues(state, cues);

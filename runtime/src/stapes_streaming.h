@@ -5,6 +5,7 @@
 #include "stapes_frontend.h"
 
 #define STAPES_STEP 256
+#define STAPES_LOUD 16384   /* from -LOUD to LOUD - 1, differences of samples fit 16 bits */
 #define STAPES_FINE_BINS 64 /* from bin 1 */
 #define STAPES_PITCHES 16   /* in each of three octaves from 75 Hz */
 #define STAPES_HARMONICS 28 /* enough for the lowest pitch, and a multiple of four */
@@ -29,8 +30,9 @@ typedef struct {
 } stapes_fine_sums;
 
 typedef struct {
-    /* out[n] = samples[n] - samples[n - 1], saturated, with `before` ahead of the first. */
-    void (*differences)(const int16_t *samples, int32_t before, uint32_t count, int16_t *out);
+    /* out[n] = samples[n] - samples[n - 1], wrapped, with `before` ahead of the first. Returns 1 if
+     * any of `samples` is loud, or else 0. */
+    int (*differences)(const int16_t *samples, int32_t before, uint32_t count, int16_t *out);
     /* The sums of squares of a step's four quarters. */
     void (*energies)(const int16_t *step, uint64_t energies[4]);
     /* `logs` are those of bins -2 to 67. */

@@ -5,13 +5,16 @@
 
 #include <string.h>
 
-static void differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
+static int differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
     const int16_t *end = samples + count;
+    int32_t marks = 0;
     do {
         int32_t sample = *samples++;
-        *out++ = stapes_saturate16(sample - before);
+        *out++ = (int16_t)(sample - before);
+        marks |= sample + STAPES_LOUD;
         before = sample;
     } while (samples != end);
+    return (uint32_t)marks >= 2 * STAPES_LOUD;
 }
 
 static void energies(const int16_t *step, uint64_t out[4]) {

@@ -23,7 +23,7 @@ FEATURE_SCALE = 1 / 32
 """Real value of one feature code. The zero point is 0."""
 LOGIT_SCALE = 1 / 16
 """Real value of one output code. The zero point is 0."""
-STREAMING_CUES = 17
+STREAMING_CUES = 18
 """Features that follow the mel bands in the streaming frontend."""
 
 Family = Literal["streaming", "window"]

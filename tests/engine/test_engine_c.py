@@ -75,6 +75,9 @@ def audio(conversation):
         32767 * (n % 1500 == 0),
         rng.integers(-1, 2, 6400) * (n % 700 < 5),
         rng.choice([-32768, 32767], 6400),
+        16_340 + rng.normal(0, 14, 6400),  # faint, in steps of which some count as loud
+        np.where(n % 768 == 255, -32768, 16_383),
+        np.where(n % 768 == 0, -32768, 16_383),
     ]
     return np.concatenate(parts).astype(np.int16)
 

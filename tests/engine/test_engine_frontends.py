@@ -31,9 +31,28 @@ def test_quiet_bands_survive_beside_a_tone_40_db_louder():
 
 
 def test_a_dc_offset_changes_no_streaming_feature(conversation):
-    quiet = conversation // 2
+    quiet = conversation // 4
     offset = engine_features(STREAMING, quiet + np.int16(8192))
     np.testing.assert_array_equal(offset, engine_features(STREAMING, quiet))
+
+
+@pytest.mark.parametrize("offset", [8192, 16_384, -20_000])
+def test_an_offset_that_makes_steps_loud_costs_little_precision(conversation, offset):
+    assert errors(STREAMING, conversation / 2 + offset).mean() < 0.5
+
+
+def test_ten_seconds_leave_no_trace_in_the_streaming_features(conversation):
+    """The integer network can turn one differing code into hundredths of probability."""
+    recent = np.resize(conversation, 1_250 * 256)
+    loud = np.random.default_rng(0).normal(0, 3_000, 625 * 256).astype(np.int16)
+    after_noise = engine_features(STREAMING, np.concatenate([loud, recent]))
+    np.testing.assert_array_equal(after_noise[-625:], engine_features(STREAMING, recent)[-625:])
+
+
+def test_jumps_across_the_whole_range_keep_their_spectrum():
+    square = np.where(np.arange(16_000) // 40 % 2, 32767, -32768)
+    jagged = square * np.random.default_rng(0).uniform(0.2, 1, len(square))
+    assert errors(STREAMING, jagged).mean() < 0.4
 
 
 @pytest.mark.parametrize("level", [0, 8192, -32768])

@@ -39,8 +39,13 @@ def window_features(frontend, samples):
 
 def difference_frames(samples):
     """(steps, 512): the differences that each step of a streaming model sees."""
-    differences = np.pad(np.diff(samples).clip(-32768, 32767), (257, 0))
+    differences = np.pad(np.diff(samples), (257, 0))
     return sliding_window_view(differences, 512)[::256]
+
+
+def overloads(samples):
+    """How many of each step's samples lie past 7/8 of full scale."""
+    return (np.abs(samples[: len(samples) // 256 * 256]) > 28672).reshape(-1, 256).sum(axis=1)
 
 
 def comb_teeth():
@@ -62,7 +67,7 @@ def streaming_features(frontend, samples):
     frames = difference_frames(samples.astype(float))
     powers = power(frames * hann(512)) + 4
     bands = np.log2(powers @ mel_bank(frontend.bands, 60, 7800))
-    means = tracked(bands, bands[0], 1 / 64, 1 / 64)
+    means = tracked(bands, bands[0], 1 / 32, 1 / 32)
 
     logs = np.log2(np.pad(powers[:, 1:68], [(0, 0), (3, 0)], "edge"))
     fine = (logs[:, 3:67] - sliding_window_view(logs, 7, axis=1).mean(axis=2)).clip(-4, 4) / 2
@@ -83,5 +88,6 @@ def streaming_features(frontend, samples):
         (level - tracked(level, level[0], 1 / 128, 1 / 4)) / 4,
         (blocks[:, 3] - blocks[:, 1:3].mean(axis=1)) / 2,
         (level - 24) / 6,
+        overloads(samples.astype(float)) / 64,
     ]
     return np.column_stack(columns).clip(LOWEST, HIGHEST)[:, None]

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from reference_float import comb_teeth, difference_frames, hann, windows
+from reference_float import comb_teeth, hann, overloads, windows
 
 
 def rint(values):
@@ -144,9 +144,19 @@ def level_cues(powers, offset):
     )
 
 
+def held_differences(samples):
+    """Each step's differences, and its frame. Near a loud step they lose their lowest bit."""
+    steps = sliding_window_view(np.pad(samples, (1, 0), "edge"), 257)[::256]
+    loud = ((steps < -16384) | (steps >= 16384)).any(axis=1, keepdims=True)
+    halved = loud | delayed(loud)
+    newer = np.diff(np.where(halved, steps & ~1, steps))
+    older = delayed(newer)
+    return newer, np.hstack([older - halved * np.fmod(older, 2), newer])
+
+
 def streaming(bands, samples):
-    frames = difference_frames(samples)
-    e = (frames**2).reshape(-1, 8, 64).sum(axis=2).T
+    newer, frames = held_differences(samples)
+    e = (np.hstack([delayed(newer), newer]) ** 2).reshape(-1, 8, 64).sum(axis=2).T
     bound = ((e[0] >> 3) + e[1] >> 2) + e[2:6].sum(axis=0) + ((e[7] >> 3) + e[6] >> 2)
     gain = np.minimum(headroom(bound), 8)[:, None]
     rising = rint(16384 * hann(512)[:256])
@@ -155,7 +165,7 @@ def streaming(bands, samples):
     offset = 256 * (8 - 2 * gain)
 
     logs = 256 * (log2(mel_sums(powers, bands, 60, 7800)) + offset)
-    means = running(logs, logs[0], lambda mean, log: mean + (log - mean >> 6))
+    means = running(logs, logs[0], lambda mean, log: mean + (log - mean >> 5))
     overall = (means.sum(axis=1, keepdims=True) >> 8) * (65536 // bands) >> 8
     relative, absolute = level_cues(powers, offset[:, 0])
     blocks = log2(e[2::2] + e[3::2] + 32)
@@ -166,6 +176,7 @@ def streaming(bands, samples):
             *relative,
             rounded(2 * blocks[2] - blocks[1] - blocks[0], 5),
             absolute,
+            rounded(overloads(samples), 1),
         ]
     )
 

@@ -8,6 +8,7 @@ from stapes.layers import FEATURE_SCALE, SAMPLE_RATE, Frontend
 
 _FFT_SIZE = 512
 _BINS = _FFT_SIZE // 2
+_OVERLOAD = 28_672
 
 
 def features(ops: Operations, frontend: Frontend, samples: Tensor, state: State) -> Tensor:
@@ -61,14 +62,14 @@ def _streaming(ops: Operations, frontend: Frontend, samples: Tensor, state: Stat
     step, memory = frontend.step_samples, _Memory(ops, state)
     last = memory.read("last sample", 1, ops.cut(samples, 0, 1))
     state.write("last sample", ops.cut(samples, step - 1, step))
-    newer = ops.clip(samples - ops.join([last, ops.cut(samples, 0, step - 1)]), -32768, 32767)
+    newer = samples - ops.join([last, ops.cut(samples, 0, step - 1)])
     frame = ops.join([state.read("differences", step), newer])
     state.write("differences", newer)
     windowed = ops.reshape(frame * ops.constant(_hann(_FFT_SIZE)), 1, _FFT_SIZE)
     power = ops.reshape(_power(ops, windowed), _BINS) + 4
 
     bands = _log2(ops, power @ _mel_bank(ops, frontend.bands, 60, 7800))
-    means = memory.track("means", frontend.bands, bands, 1 / 64, 1 / 64)
+    means = memory.track("means", frontend.bands, bands, 1 / 32, 1 / 32)
     level = _log2(ops, ops.cut(power, 3, 99) @ ops.constant(0.5 ** (np.arange(96)[:, None] // 16)))
     quarters = _log2(ops, _group_means(ops, frame * frame, 4, 128) * 128 + 32)
     columns = [
@@ -78,6 +79,7 @@ def _streaming(ops: Operations, frontend: Frontend, samples: Tensor, state: Stat
         (level - memory.track("floor", 1, level, 1 / 128, 1 / 4)) / 4,
         (ops.cut(quarters, 3, 4) - ops.mean(ops.cut(quarters, 1, 3))) / 2,
         (level - 24) / 6,
+        ops.mean(ops.clip(ops.apply("abs", samples) - _OVERLOAD, 0, 1)) * 4,
     ]
     return ops.reshape(ops.join(columns), 1, frontend.features)
 
