@@ -52,7 +52,7 @@ void stapes_streaming_take(stapes_frontend *frontend, const int16_t *samples, ui
     int16_t *out = state->halves[state->newer] + frontend->pending;
     if (frontend->pending == 0) {
         state->before_step = before;
-        state->loud = (uint32_t)(before + STAPES_LOUD) >= 2 * STAPES_LOUD;
+        state->loud = 0;
     }
     state->loud |= (uint8_t)kernels_for(frontend)->differences(samples, before, count, out);
     state->last_sample = samples[count - 1];

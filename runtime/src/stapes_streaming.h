@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     /* out[n] = samples[n] - samples[n - 1], wrapped, with `before` ahead of the first. Returns 1 if
-     * any of `samples` is loud, or else 0. */
+     * `before` or any of `samples` is loud, or else 0. */
     int (*differences)(const int16_t *samples, int32_t before, uint32_t count, int16_t *out);
     /* The sums of squares of a step's four quarters. */
     void (*energies)(const int16_t *step, uint64_t energies[4]);

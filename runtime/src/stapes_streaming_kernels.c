@@ -7,7 +7,7 @@
 
 static int differences(const int16_t *samples, int32_t before, uint32_t count, int16_t *out) {
     const int16_t *end = samples + count;
-    int32_t marks = 0;
+    int32_t marks = before + STAPES_LOUD;
     do {
         int32_t sample = *samples++;
         *out++ = (int16_t)(sample - before);
