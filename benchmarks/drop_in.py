@@ -20,8 +20,8 @@ import webrtcvad
 from stapes.audio import find_audio, read_mono
 from stapes.compat import silero_vad as our_silero_vad
 from stapes.compat import webrtcvad as our_webrtcvad
-from stapes.frames import FRAME_SAMPLES, on_grid
-from stapes.labels import find_labels, read_labels
+from stapes.labels.grid import FRAME_SAMPLES, on_grid
+from stapes.labels.reading import find_labels, read_labels
 
 Spans = list[tuple[float, float]]
 Program = Callable[[Any, np.ndarray], Spans]

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
+from stapes.audio.writing import wav_bytes
 from stapes.corpus.pools import Pool, load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.store import StoredClip
-from stapes.evaluation.wav import wav_bytes
-from stapes.frames import runs
+from stapes.labels.grid import runs
 from stapes.training.recipe import load_recipe
 
 FOLDERS = ("speech", "noise", "music", "rooms")

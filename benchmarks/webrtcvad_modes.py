@@ -19,7 +19,7 @@ from stapes.compat import webrtcvad
 from stapes.corpus.pools import load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.targets import per_step
-from stapes.layers import Frontend
+from stapes.model_file.layers import Frontend
 from stapes.training.recipe import load_recipe
 
 MISS_COSTS = (4, 2, 1, 0.5)

@@ -24,8 +24,8 @@ from stapes.audio import read_mono
 from stapes.errors import StapesError, describe
 from stapes.export.targets import export_model
 from stapes.files import write_file
-from stapes.layers import SAMPLE_RATE
 from stapes.model import load_model, shipped_models
+from stapes.model_file.layers import SAMPLE_RATE
 
 DATA = Path(__file__).resolve().parents[1] / "tests" / "data"
 PARTS = ("frontend", "network", "total")

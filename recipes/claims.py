@@ -123,8 +123,8 @@ def execute(run: Run, options: argparse.Namespace) -> float:
     """Do one run in a worker, with its messages in NAME.log, and return the seconds it took."""
     import torch
 
+    from stapes.training.loop.world import join_world
     from stapes.training.pipeline import run_recipe
-    from stapes.training.world import join_world
 
     started, output = time.monotonic(), options.output
     torch.set_num_threads(1)

@@ -18,14 +18,14 @@ import numpy as np
 import torch
 from claims import ANGLES, SEEDS, best_angle, seeded
 
-from stapes.evaluation.detectors import Detector, load_detector
-from stapes.evaluation.metrics import roc_auc
+from stapes.evaluation.detectors.interface import Detector, load_detector
+from stapes.evaluation.detectors.scoring import score_recording
+from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.protocol import WINDOW_SAMPLES, windows
-from stapes.evaluation.recordings import read_folders
-from stapes.evaluation.scoring import score_recording
-from stapes.features import engine_features
-from stapes.training.calibrate import shift_integer
-from stapes.training.network import Network
+from stapes.evaluation.sets.recordings import read_folders
+from stapes.model_file.features import engine_features
+from stapes.training.network.modules import Network
+from stapes.training.stages.calibrate import shift_integer
 from stapes.training.trained import Trained
 
 SHIPPED = ("kilo-81k", "kilo-10k", "kilo-10k-int4", "kilo-2k", "kilo-622")

@@ -14,9 +14,9 @@ import numpy as np
 from scipy import signal
 
 from stapes.audio import find_audio, read_mono
+from stapes.audio.writing import wav_bytes
 from stapes.corpus.labellers import label
-from stapes.evaluation.wav import wav_bytes
-from stapes.frames import runs
+from stapes.labels.grid import runs
 
 RATE = 16_000
 SECONDS = 30

@@ -5,12 +5,11 @@
 ...     print(segment.start, segment.end)
 """
 
-from stapes.cutting import Utterance, utterances
 from stapes.detection import Probabilities, detect, probabilities
 from stapes.errors import StapesError
 from stapes.model import Model, load_model, shipped_models
 from stapes.segments import Event, Segment, SegmenterSettings
-from stapes.stream import Stream
+from stapes.stream import Stream, Utterance, utterances
 
 __all__ = [
     "Event",

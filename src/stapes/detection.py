@@ -9,12 +9,12 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio import AudioReader, AudioSource
+from stapes.audio.reading import AudioReader, AudioSource
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import MAX_CHANNELS, Chunk, as_samples, is_pcm_bytes, refuse_container
 from stapes.errors import StapesError
-from stapes.layers import SAMPLE_RATE
 from stapes.model import ModelChoice
-from stapes.resampling import checked_rate
-from stapes.samples import MAX_CHANNELS, Chunk, as_samples, is_pcm_bytes, refuse_container
+from stapes.model_file.layers import SAMPLE_RATE
 from stapes.scoring import Scorer, to_values
 from stapes.segments import Event, Segment, to_segments
 from stapes.stream import Stream

@@ -1,4 +1,6 @@
-"""Errors whose messages are written for users."""
+"""Errors whose messages are written for users, a missing extra among them."""
+
+from importlib.util import find_spec
 
 
 class StapesError(ValueError):
@@ -10,3 +12,16 @@ def describe(error: StapesError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def require(extra: str, *modules: str) -> None:
+    """Say how to install ``extra`` if a top-level module is missing. Imports none of them.
+
+    >>> require("plot", "matplotlib")
+    """
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise StapesError(
+            f"this needs the '{extra}' extra ({', '.join(missing)} not installed). "
+            f'In a clone of Stapes, run: pip install ".[{extra}]"'
+        )

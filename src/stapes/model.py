@@ -7,7 +7,7 @@ from typing import Any
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.layers import FAMILIES, Family
+from stapes.model_file.layers import FAMILIES, Family
 
 MODEL_FOLDER = Path(__file__).parent / "models"
 MODEL_SUFFIX = ".stapes"

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes import _engine
-from stapes.layers import SAMPLE_RATE
+from stapes.audio.resampling import Resampler, checked_rate
+from stapes.audio.samples import FLOAT_LIMIT, Chunk, ChunkReader, checked_channels, to_float32
 from stapes.model import ModelChoice, load_model
-from stapes.resampling import Resampler, checked_rate
-from stapes.samples import FLOAT_LIMIT, Chunk, ChunkReader, checked_channels, to_float32
+from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import PROBABILITY_ONE
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.layers import SAMPLE_RATE
+from stapes.model_file.layers import SAMPLE_RATE
 
 PROBABILITY_ONE = 1 << 16
 """The engine's probabilities are uint16, in units of one over this."""

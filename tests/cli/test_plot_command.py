@@ -3,7 +3,7 @@ import pytest
 from audio_files import write_wav
 
 import stapes
-from stapes import extras
+from stapes import errors
 
 image = pytest.importorskip("matplotlib.image")
 
@@ -20,7 +20,7 @@ def test_labels_are_drawn_only_when_given(run_cli, tmp_path, conversation_path):
 
 
 def test_an_hour_is_drawn_with_a_fixed_number_of_points(tmp_path):
-    from stapes.plotting import draw_recording
+    from stapes.cli.plotting import draw_recording
 
     path = write_wav(tmp_path / "$x^$.wav", np.zeros(3600 * 4_000, np.int16), 4_000)
     scores = stapes.Probabilities(np.linspace(0, 1, 225_000, dtype=np.float32), 0.016)
@@ -45,6 +45,6 @@ def test_mistakes(run_cli, tmp_path, monkeypatch, conversation_path, options, na
 
 @pytest.mark.parametrize(("arguments", "extra"), [(["plot", "a.wav"], "plot"), (["listen"], "mic")])
 def test_without_the_extra(run_cli, monkeypatch, arguments, extra):
-    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    monkeypatch.setattr(errors, "find_spec", lambda _: None)
     code, _, err = run_cli(*arguments)
     assert code == 1 and f'pip install ".[{extra}]"' in err

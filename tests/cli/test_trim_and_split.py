@@ -6,8 +6,8 @@ import pytest
 from audio_files import at_rate, decode, encode, write_wav
 
 import stapes
+from stapes.audio.writing import AudioWriter
 from stapes.cli.options import LISTENING_PAD_SECONDS
-from stapes.encoding import AudioWriter
 
 
 @pytest.fixture(scope="module")

@@ -164,7 +164,7 @@ def test_any_rate_gives_the_same_decisions_at_the_same_times(conversation, rate)
 
 @pytest.mark.parametrize("rate", [8_000, 44_100, 192_000])
 def test_the_resampler_neither_shifts_nor_stretches(rate):
-    from stapes.resampling import Resampler
+    from stapes.audio.resampling import Resampler
 
     click = np.zeros((rate, 1), np.float32)
     click[rate // 2] = 1

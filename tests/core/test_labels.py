@@ -1,7 +1,7 @@
 import pytest
 
 from stapes.errors import StapesError
-from stapes.labels import find_labels, read_labels
+from stapes.labels.reading import find_labels, read_labels
 
 SPEECH = [(0.5, 1.25), (2.0, 3.5)]
 

@@ -3,11 +3,11 @@ import pytest
 from random_models import random_streaming_model, random_window_model
 
 import stapes
-from stapes.features import engine_features
-from stapes.layers import Frontend
+from stapes.export.runtime_sources import runtime_folder
 from stapes.model import model_path
 from stapes.model_file import encode
-from stapes.runtime_sources import runtime_folder
+from stapes.model_file.features import engine_features
+from stapes.model_file.layers import Frontend
 
 
 @pytest.mark.parametrize("build", [random_streaming_model, random_window_model])

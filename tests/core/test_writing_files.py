@@ -1,6 +1,6 @@
 import pytest
 
-from stapes.extras import require
+from stapes.errors import require
 from stapes.files import atomic_path, write_file
 
 

@@ -17,8 +17,8 @@ from stapes.corpus.signals import SCENE_FRAMES, SCENE_SAMPLES, frame_power
 from stapes.corpus.talk import conversation as mix_talk
 from stapes.corpus.targets import per_step, soft_target
 from stapes.errors import StapesError
-from stapes.layers import Frontend
 from stapes.model import load_model
+from stapes.model_file.layers import Frontend
 from stapes.scoring import Scorer
 from stapes.training.examples import build_examples
 

@@ -14,8 +14,8 @@ import reference_network
 from c_programs import RUNTIME, SANITIZERS, WARNINGS, build, call
 from random_models import random_streaming_model, random_window_model
 
-from stapes.layers import IntegerModel, Layer
 from stapes.model_file import encode
+from stapes.model_file.layers import IntegerModel, Layer
 
 PORTABLE, AVX2, NEON = range(3)
 

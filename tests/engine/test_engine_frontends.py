@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from reference_float import streaming_features, window_features
 
-from stapes.features import engine_features
-from stapes.layers import FEATURE_SCALE, Frontend
+from stapes.model_file.features import engine_features
+from stapes.model_file.layers import FEATURE_SCALE, Frontend
 
 STREAMING, WINDOW = Frontend(), Frontend("window", 64, 3200, 3200)
 

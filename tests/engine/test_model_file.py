@@ -12,8 +12,8 @@ from random_models import random_streaming_model, random_window_model
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.layers import Frontend, IntegerModel, Layer
 from stapes.model_file import decode, encode
+from stapes.model_file.layers import Frontend, IntegerModel, Layer
 
 STREAMING = random_streaming_model(0, channels=13)
 

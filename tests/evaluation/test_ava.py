@@ -4,10 +4,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from stapes.audio.writing import wav_bytes
 from stapes.errors import StapesError
-from stapes.evaluation.ava import CONDITIONS, read_ava, read_ava_labels, stratified_subset
 from stapes.evaluation.protocol import Label
-from stapes.evaluation.wav import wav_bytes
+from stapes.evaluation.sets.ava import CONDITIONS, read_ava, read_ava_labels, stratified_subset
 
 ROWS = """{0},900,901,NO_SPEECH
 {0},901,902,CLEAN_SPEECH

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from random_models import random_streaming_model
 
-from stapes.evaluation import speed
+from stapes.evaluation.speed import timing as speed
 from stapes.model_file import encode
 
 

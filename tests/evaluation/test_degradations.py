@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from stapes.evaluation.degradations import SWEEP
+from stapes.evaluation.sets.degradations import SWEEP
 
 
 def decibels(part, whole):

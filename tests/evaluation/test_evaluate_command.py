@@ -13,12 +13,12 @@ import pytest
 from random_models import random_streaming_model
 
 import stapes
-from stapes.evaluation import recordings
-from stapes.evaluation.degradations import SWEEP
-from stapes.evaluation.detectors import load_detector
-from stapes.evaluation.metrics import roc_auc
-from stapes.evaluation.scoring import score_recording
-from stapes.evaluation.wav import wav_bytes
+from stapes.audio.writing import wav_bytes
+from stapes.evaluation.detectors.interface import load_detector
+from stapes.evaluation.detectors.scoring import score_recording
+from stapes.evaluation.measures.metrics import roc_auc
+from stapes.evaluation.sets import recordings
+from stapes.evaluation.sets.degradations import SWEEP
 from stapes.model_file import encode
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from stapes.errors import StapesError
-from stapes.evaluation.bootstrap import Bootstrap, Estimate
-from stapes.evaluation.metrics import Curve, roc_auc
+from stapes.evaluation.measures.bootstrap import Bootstrap, Estimate
+from stapes.evaluation.measures.metrics import Curve, roc_auc
 
 
 @pytest.mark.parametrize("levels", [2, 7, 1000])

@@ -4,9 +4,9 @@ from random_models import random_streaming_model, random_window_model
 
 import stapes
 from stapes.errors import StapesError
-from stapes.evaluation import peers
-from stapes.evaluation.delays import offset_delays_ms, onset_delays_ms
-from stapes.evaluation.detectors import Detector, Run, cold, load_detector
+from stapes.evaluation.detectors import peers
+from stapes.evaluation.detectors.interface import Detector, Run, cold, load_detector
+from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
 from stapes.evaluation.protocol import Label, Scores, frame_truth, windows
 from stapes.model_file import encode
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from stapes.errors import StapesError
-from stapes.evaluation.recordings import Recording
-from stapes.evaluation.score_files import ScoreFile
+from stapes.evaluation.detectors.score_files import ScoreFile
+from stapes.evaluation.sets.recordings import Recording
 
 TALK = Recording("home/talk.wav", Path("/data/home/talk.wav"))
 

@@ -14,9 +14,9 @@ from stapes.export.targets import export_model
 from stapes.export.tensors import State
 from stapes.export.torch_operations import TorchOperations
 from stapes.export.twin_frontends import features
-from stapes.features import engine_features
-from stapes.layers import Frontend
 from stapes.model import model_path, shipped_models
+from stapes.model_file.features import engine_features
+from stapes.model_file.layers import Frontend
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.load` is deprecated")
 

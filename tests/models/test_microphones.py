@@ -7,9 +7,9 @@ import pytest
 
 import stapes
 from stapes.corpus.labellers import label
-from stapes.evaluation.degradations import SWEEP, gain, pink_noise
-from stapes.evaluation.detectors import Run, load_detector
-from stapes.evaluation.metrics import roc_auc
+from stapes.evaluation.detectors.interface import Run, load_detector
+from stapes.evaluation.measures.metrics import roc_auc
+from stapes.evaluation.sets.degradations import SWEEP, gain, pink_noise
 from stapes.segments import segment_scores
 
 RATE = 16_000

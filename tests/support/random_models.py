@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stapes.layers import Frontend, IntegerModel, Layer
+from stapes.model_file.layers import Frontend, IntegerModel, Layer
 
 RELU = -128
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from stapes.layers import Frontend
-from stapes.training.architectures import describe_network
+from stapes.model_file.layers import Frontend
 from stapes.training.examples import Examples
-from stapes.training.fit import fit
-from stapes.training.network import Network, initialise
-from stapes.training.objectives import Objective
-from stapes.training.prune import prune, widths_from_ratios
-from stapes.training.rows import Rows
+from stapes.training.loop.fit import fit
+from stapes.training.loop.objectives import Objective
+from stapes.training.loop.rows import Rows
+from stapes.training.loop.world import World
+from stapes.training.network.architectures import describe_network
+from stapes.training.network.modules import Network, initialise
 from stapes.training.settings import StreamingNetwork, Training, WindowNetwork
-from stapes.training.world import World
+from stapes.training.stages.prune import prune, widths_from_ratios
 
 SMALL_STREAMING = StreamingNetwork(family="streaming", bands=16, channels=8, dilations=[1, 3])
 

@@ -11,7 +11,7 @@ import pytest
 
 import stapes
 from stapes.cli.app import main
-from stapes.evaluation.metrics import roc_auc
+from stapes.evaluation.measures.metrics import roc_auc
 from stapes.training import pipeline
 from stapes.training.prerequisites import prerequisites
 from stapes.training.recipe import load_recipe

@@ -10,15 +10,15 @@ from toy_examples import toy_model, toy_rows, untrained
 
 from stapes import model_file
 from stapes.errors import StapesError
-from stapes.features import engine_features
-from stapes.layers import real_factor
 from stapes.model import load_model
+from stapes.model_file.features import engine_features
+from stapes.model_file.layers import real_factor
 from stapes.scoring import Scorer
-from stapes.training import prune as pruning
-from stapes.training.architectures import describe_network
-from stapes.training.network import Network, initialise, refresh_norms
-from stapes.training.quantise import quantise
-from stapes.training.search import search_widths
+from stapes.training.loop.validation import CollapseError
+from stapes.training.loop.world import World
+from stapes.training.network.architectures import describe_network
+from stapes.training.network.modules import Network, initialise, refresh_norms
+from stapes.training.network.simulation import SimulatedModel, split_factor
 from stapes.training.settings import (
     Angle,
     Calibrate,
@@ -28,11 +28,11 @@ from stapes.training.settings import (
     Training,
     WindowNetwork,
 )
-from stapes.training.simulation import SimulatedModel, split_factor
-from stapes.training.stages import Bench, run_stage
+from stapes.training.stages import prune as pruning
+from stapes.training.stages.quantise import quantise
+from stapes.training.stages.run import Bench, run_stage
+from stapes.training.stages.search import search_widths
 from stapes.training.trained import Trained
-from stapes.training.validation import CollapseError
-from stapes.training.world import World
 
 
 @pytest.fixture(scope="module", params=["streaming", "window"])

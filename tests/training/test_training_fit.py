@@ -8,14 +8,14 @@ import torch
 from toy_examples import toy_rows, untrained
 
 from stapes.errors import StapesError
-from stapes.training import fit as fitting
-from stapes.training.network import Network
-from stapes.training.objectives import Objective
-from stapes.training.rows import Batch
+from stapes.training.loop import fit as fitting
+from stapes.training.loop.objectives import Objective
+from stapes.training.loop.rows import Batch
+from stapes.training.loop.soap import Soap
+from stapes.training.loop.validation import measure
+from stapes.training.loop.world import World
+from stapes.training.network.modules import Network
 from stapes.training.settings import Training
-from stapes.training.soap import Soap
-from stapes.training.validation import measure
-from stapes.training.world import World
 
 
 def train(settings, seed=0, **options):

@@ -5,9 +5,9 @@ import torch
 from toy_examples import SMALL_STREAMING, untrained
 
 from stapes.errors import StapesError
-from stapes.training import fused
-from stapes.training.architectures import describe_network
-from stapes.training.network import Network, initialise
+from stapes.training.network import fused
+from stapes.training.network.architectures import describe_network
+from stapes.training.network.modules import Network, initialise
 
 
 @pytest.fixture

@@ -11,12 +11,12 @@ from torch.nn import functional
 from toy_examples import toy_rows, untrained
 
 from stapes.errors import StapesError
-from stapes.layers import FEATURE_SCALE
-from stapes.training.architectures import describe_network, widen
-from stapes.training.convolutions import depthwise
-from stapes.training.network import Network, initialise, refresh_norms
+from stapes.model_file.layers import FEATURE_SCALE
+from stapes.model_file.weights import encode_weights, load_weights
+from stapes.training.network.architectures import describe_network, widen
+from stapes.training.network.convolutions import depthwise
+from stapes.training.network.modules import Network, initialise, refresh_norms
 from stapes.training.settings import StreamingNetwork, WindowNetwork
-from stapes.weights import encode_weights, load_weights
 
 FAMILIES = ["streaming", "window"]
 

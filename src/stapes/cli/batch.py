@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stapes.audio import AudioReader, find_audio
+from stapes.audio.live_input import RawPcm
+from stapes.audio.reading import AudioReader, find_audio
 from stapes.cli.console import ProgressBar, complain
 from stapes.detection import detect_recording
 from stapes.errors import StapesError, describe
 from stapes.files import check_writable
-from stapes.formats import Detection, rttm_name
-from stapes.live_input import RawPcm
+from stapes.labels.writing import Detection, rttm_name
 from stapes.model import Model
 from stapes.segments import SegmenterSettings
 

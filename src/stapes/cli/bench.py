@@ -43,12 +43,12 @@ def command(
     from rich.console import Console
 
     from stapes.audio import read_mono
-    from stapes.evaluation.benchmark import run_benchmark
-    from stapes.evaluation.detectors import ALL, all_models, expand
-    from stapes.evaluation.peers import absent_peers, installed_peers
-    from stapes.evaluation.speed import synthetic_audio
+    from stapes.evaluation.detectors.interface import ALL, all_models, expand
+    from stapes.evaluation.detectors.peers import absent_peers, installed_peers
+    from stapes.evaluation.speed.benchmark import run_benchmark
+    from stapes.evaluation.speed.timing import synthetic_audio
     from stapes.evaluation.tables import print_tables
-    from stapes.layers import SAMPLE_RATE
+    from stapes.model_file.layers import SAMPLE_RATE
 
     if audio is None:
         samples = synthetic_audio(seconds)

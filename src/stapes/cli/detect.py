@@ -12,7 +12,7 @@ from stapes.cli.batch import STDIN, Batch, Detector
 from stapes.cli.console import emit
 from stapes.errors import StapesError
 from stapes.files import write_file
-from stapes.formats import FORMATS, Format
+from stapes.labels.writing import FORMATS, Format
 from stapes.model import load_model
 from stapes.segments import SegmenterSettings
 

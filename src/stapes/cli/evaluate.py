@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stapes.cli.console import complain
-from stapes.errors import StapesError
-from stapes.extras import require
+from stapes.errors import StapesError, require
 from stapes.files import check_writable, write_file
 
 if TYPE_CHECKING:
-    from stapes.evaluation.recordings import Kind
+    from stapes.evaluation.sets.recordings import Kind
 
 _SETS, _DETECTORS, _MEASURES, _OUTPUT = "Sets", "Detectors", "Measures", "Output"
 
@@ -111,15 +110,15 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from stapes.evaluation.ava import read_ava
-    from stapes.evaluation.detectors import ALL
+    from stapes.evaluation.detectors.interface import ALL
+    from stapes.evaluation.detectors.peers import absent_peers
+    from stapes.evaluation.detectors.predictions import prediction_files
+    from stapes.evaluation.detectors.sources import load_sources
     from stapes.evaluation.evaluator import DEFAULT_THRESHOLD, Plan, evaluate
-    from stapes.evaluation.metrics import TARGET_RECALL
-    from stapes.evaluation.peers import absent_peers
-    from stapes.evaluation.predictions import prediction_files
-    from stapes.evaluation.recordings import read_folders
-    from stapes.evaluation.sources import load_sources
-    from stapes.evaluation.summary import summary_tables
+    from stapes.evaluation.measures.metrics import TARGET_RECALL
+    from stapes.evaluation.report.summary import summary_tables
+    from stapes.evaluation.sets.ava import read_ava
+    from stapes.evaluation.sets.recordings import read_folders
     from stapes.evaluation.tables import print_tables
 
     groups: list[tuple[Kind, list[Path] | None]] = [
@@ -158,7 +157,7 @@ def command(
     else:
         print_tables(summary_tables(results), markdown)
     if html:
-        from stapes.evaluation.report import render_report
+        from stapes.evaluation.report.page import render_report
 
         write_file(html, render_report(results), force=force)
     if results.skipped:

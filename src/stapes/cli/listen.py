@@ -13,15 +13,14 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
+from stapes.audio.live_input import Microphone, RawPcm, input_devices
 from stapes.cli import options
 from stapes.cli.console import complain
-from stapes.cutting import MAX_UTTERANCE_SECONDS, Utterance, UtteranceCutter
 from stapes.errors import StapesError
 from stapes.files import atomic_path
-from stapes.formats import printable
-from stapes.live_input import Microphone, RawPcm, input_devices
+from stapes.labels.writing import printable
 from stapes.segments import Event, SegmenterSettings
-from stapes.stream import Stream
+from stapes.stream import MAX_UTTERANCE_SECONDS, Stream, Utterance, UtteranceCutter
 
 _METER_CELLS = 30
 
@@ -62,7 +61,7 @@ class _Display:
         print(f"\r{text:<{_METER_CELLS + 26}}\r", end="", file=sys.stderr, flush=True)
 
     def _save(self, utterance: Utterance, folder: Path) -> Path:
-        from stapes.encoding import write_samples
+        from stapes.audio.writing import write_samples
 
         path = next(folder / name for name in self._names if not (folder / name).exists())
         with atomic_path(path) as partial:

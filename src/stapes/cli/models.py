@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from stapes.layers import SAMPLE_RATE
 from stapes.model import DEFAULT_MODEL, load_model, shipped_models
+from stapes.model_file.layers import SAMPLE_RATE
 
 _HEADINGS = {
     "family": "family",

@@ -9,10 +9,9 @@ import typer
 
 from stapes.cli import options
 from stapes.detection import probabilities
-from stapes.errors import StapesError
-from stapes.extras import require
+from stapes.errors import StapesError, require
 from stapes.files import atomic_path, check_writable
-from stapes.formats import printable
+from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings, segment_scores
 
@@ -41,9 +40,9 @@ def command(
 ) -> None:
     """Draw the waveform, spectrogram, probability and segments."""
     require("plot", "matplotlib")
-    from stapes.excerpts import check_rereadable
+    from stapes.audio.excerpts import check_rereadable
+    from stapes.cli.plotting import draw_recording
     from stapes.labels import read_labels
-    from stapes.plotting import draw_recording
 
     check_rereadable(file)
     output = output or Path(f"{file.stem}.png")

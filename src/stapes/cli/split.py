@@ -11,12 +11,12 @@ import typer
 from stapes.cli import options
 from stapes.cli.batch import Batch, Detector, Input
 from stapes.cli.console import tidy_termination
-from stapes.cutting import MAX_UTTERANCE_SECONDS
 from stapes.errors import StapesError, describe
 from stapes.files import atomic_path
-from stapes.formats import printable
+from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings
+from stapes.stream import MAX_UTTERANCE_SECONDS
 
 MANIFEST_NAME = "manifest.jsonl"
 
@@ -25,7 +25,7 @@ def _split_one(
     batch: Batch, item: Input, segments: list[Segment], folder: Path, suffix: str, force: bool
 ) -> Iterator[dict[str, object]]:
     """Write one input's utterances, and yield each one's line of the manifest."""
-    from stapes.excerpts import write_excerpts
+    from stapes.audio.excerpts import write_excerpts
 
     digits = max(4, len(str(len(segments))))
     targets = [folder / f"{item.stem}-{n + 1:0{digits}}{suffix}" for n in range(len(segments))]
@@ -68,8 +68,8 @@ def command(
     settings: SegmenterSettings,
 ) -> None:
     """Write one file for each utterance, and a JSON Lines manifest."""
-    from stapes.encoding import check_suffix, lossless_suffix
-    from stapes.excerpts import check_rereadable
+    from stapes.audio.excerpts import check_rereadable
+    from stapes.audio.writing import check_suffix, lossless_suffix
 
     chosen = format_name and f".{format_name.lstrip('.').lower()}"
     if chosen:

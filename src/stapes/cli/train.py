@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from stapes.cli.options import ForceOption
-from stapes.extras import require
+from stapes.errors import require
 
 
 def _folders(kind: str) -> Any:
@@ -63,9 +63,9 @@ def command(
     if any(stage.kind == "prune" for stage in loaded.stages):
         require("train", "torch_pruning", "optuna", "matplotlib")
 
+    from stapes.training.loop.world import join_world
     from stapes.training.pipeline import run_recipe
     from stapes.training.prerequisites import prerequisites
-    from stapes.training.world import join_world
 
     name = name or recipe.stem
     earlier = prerequisites(recipe, loaded, output, overrides)

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from stapes.audio import AudioReader
+from stapes.audio.reading import AudioReader
 from stapes.cli import options
 from stapes.cli.batch import Batch, Detector
 from stapes.cli.console import tidy_termination
 from stapes.errors import StapesError
 from stapes.files import check_writable
-from stapes.formats import printable
+from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings
 
@@ -33,8 +33,8 @@ def command(
     settings: SegmenterSettings,
 ) -> None:
     """Write the speech only, at the source's rate and with its channels."""
-    from stapes.encoding import encoding_like
-    from stapes.excerpts import check_rereadable, write_excerpts
+    from stapes.audio.excerpts import check_rereadable, write_excerpts
+    from stapes.audio.writing import encoding_like
 
     check_rereadable(file)
     check_writable(output, force=force, inputs=[file])

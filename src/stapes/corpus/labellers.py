@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.corpus.signals import Audio, frame_power
-from stapes.frames import FRAME_SAMPLES, runs
+from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _CHUNK, _CONTEXT = 512, 64
 _BLOCK_FRAMES = 6000

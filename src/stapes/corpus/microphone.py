@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from stapes.audio import to_int16
+from stapes.audio.reading import to_int16
 from stapes.corpus import synthetic
 from stapes.corpus.signals import (
     Audio,
@@ -18,7 +18,7 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
-from stapes.frames import FRAME_SAMPLES
+from stapes.labels.grid import FRAME_SAMPLES
 
 
 def _per_sample(gains: Audio) -> Audio:

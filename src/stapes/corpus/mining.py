@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stapes.audio import to_int16
+from stapes.audio.reading import to_int16
 from stapes.corpus import background, synthetic
 from stapes.corpus.pools import Corpus
 from stapes.corpus.signals import Audio, Rng, gain, levelled, white

@@ -7,7 +7,7 @@ from scipy import signal
 
 from stapes.corpus.pools import Pool
 from stapes.corpus.signals import TAIL_SAMPLES, Audio, Rng, gain, log_uniform, white
-from stapes.layers import SAMPLE_RATE
+from stapes.model_file.layers import SAMPLE_RATE
 
 _SECONDS = np.arange(TAIL_SAMPLES, dtype=np.float32) / SAMPLE_RATE
 _DIRECT_SAMPLES = 40

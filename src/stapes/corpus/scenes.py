@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from stapes.audio import to_int16
+from stapes.audio.reading import to_int16
 from stapes.corpus import background, microphone, mining, rooms, synthetic
 from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
@@ -25,7 +25,7 @@ from stapes.corpus.signals import (
     random_curve,
 )
 from stapes.corpus.talk import Talk, conversation, reading
-from stapes.frames import FRAME_SAMPLES
+from stapes.labels.grid import FRAME_SAMPLES
 
 
 @dataclass(frozen=True)

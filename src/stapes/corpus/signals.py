@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal
 
-from stapes.frames import FRAME_SAMPLES
-from stapes.layers import SAMPLE_RATE
+from stapes.labels.grid import FRAME_SAMPLES
+from stapes.model_file.layers import SAMPLE_RATE
 
 Audio = NDArray[np.float32]
 Rng = np.random.Generator

@@ -11,13 +11,13 @@ import numpy as np
 from scipy import ndimage
 
 from stapes.audio import read_mono
+from stapes.audio.samples import to_float32
 from stapes.corpus.clips import Clip
 from stapes.corpus.labellers import label
 from stapes.corpus.signals import Audio
 from stapes.corpus.workers import run_all
-from stapes.frames import FRAME_SAMPLES, on_grid
-from stapes.labels import find_labels, read_labels
-from stapes.samples import to_float32
+from stapes.labels.grid import FRAME_SAMPLES, on_grid
+from stapes.labels.reading import find_labels, read_labels
 
 Role = Literal["speech", "noise", "music", "rooms", "recordings"]
 

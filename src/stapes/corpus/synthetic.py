@@ -22,7 +22,7 @@ from stapes.corpus.signals import (
     wander,
     white,
 )
-from stapes.layers import SAMPLE_RATE
+from stapes.model_file.layers import SAMPLE_RATE
 
 _CYCLE = 2048
 

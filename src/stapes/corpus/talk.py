@@ -18,7 +18,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
-from stapes.frames import FRAME_SAMPLES, runs
+from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
 _STRETCH_SHARES = (0.03, 0.07, 0.12, 0.13, 0.36, 0.12, 0.1, 0.05, 0.02)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from stapes.audio.samples import to_float32
 from stapes.corpus.labellers import close_pauses, firered_scores, silero_scores
 from stapes.corpus.scenes import Scene
 from stapes.corpus.settings import TargetSettings
 from stapes.corpus.signals import Audio
-from stapes.frames import FRAME_SAMPLES
-from stapes.layers import Frontend
-from stapes.samples import to_float32
+from stapes.labels.grid import FRAME_SAMPLES
+from stapes.model_file.layers import Frontend
 
 _PAUSE_FRAMES = (30, 70, 140)
 _STREAMING_SPAN = 512

@@ -4,17 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stapes.errors import StapesError, describe
-from stapes.evaluation.degradations import SWEEP
-from stapes.evaluation.measures import Judge, mean_over_sets
-from stapes.evaluation.metrics import TARGET_RECALL
-from stapes.evaluation.mistakes import find_mistakes, worst
-from stapes.evaluation.predictions import Sink
-from stapes.evaluation.recordings import Recording, RecordingSet
-from stapes.evaluation.results import DetectorResult, Figures, Results
-from stapes.evaluation.score_files import AmbiguousScoresError
-from stapes.evaluation.scoring import AS_RECORDED, Scored, Source, can_score, score_recording
-from stapes.evaluation.words import PLACEMENTS
-from stapes.layers import SAMPLE_RATE
+from stapes.evaluation.detectors.predictions import Sink
+from stapes.evaluation.detectors.score_files import AmbiguousScoresError
+from stapes.evaluation.detectors.scoring import (
+    AS_RECORDED,
+    Scored,
+    Source,
+    can_score,
+    score_recording,
+)
+from stapes.evaluation.measures.figures import Judge, mean_over_sets
+from stapes.evaluation.measures.metrics import TARGET_RECALL
+from stapes.evaluation.measures.mistakes import find_mistakes, worst
+from stapes.evaluation.report.results import DetectorResult, Figures, Results
+from stapes.evaluation.sets.degradations import SWEEP
+from stapes.evaluation.sets.recordings import Recording, RecordingSet
+from stapes.evaluation.sets.words import PLACEMENTS
+from stapes.model_file.layers import SAMPLE_RATE
 
 DEFAULT_THRESHOLD = 0.5
 

@@ -7,8 +7,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.frames import FRAME_SAMPLES
-from stapes.layers import SAMPLE_RATE
+from stapes.labels.grid import FRAME_SAMPLES
+from stapes.model_file.layers import SAMPLE_RATE
 
 FRAMES_PER_SECOND = SAMPLE_RATE // FRAME_SAMPLES
 FEED_SAMPLES = 512

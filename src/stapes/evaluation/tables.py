@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from stapes.formats import printable
+from stapes.labels.writing import printable
 
 _COLUMN_GAP = 3
 

@@ -20,12 +20,12 @@ from numpy.typing import NDArray
 import stapes
 from stapes.audio import find_audio, read_mono
 from stapes.errors import StapesError, describe
-from stapes.evaluation.metrics import roc_auc
+from stapes.evaluation.measures.metrics import roc_auc
 from stapes.export.drivers import drive
 from stapes.export.targets import export_model
-from stapes.labels import find_labels, read_labels
-from stapes.layers import SAMPLE_RATE
+from stapes.labels.reading import find_labels, read_labels
 from stapes.model import shipped_models
+from stapes.model_file.layers import SAMPLE_RATE
 
 EXPORTS = ("onnx", "onnx-int8", "torchscript", "tflite")
 MAX_MEAN_DIFFERENCE = 0.03

@@ -2,9 +2,9 @@
 
 from stapes.export.c_sources import c_array, engine_files, render, source_paths, template_files
 from stapes.export.description import describe
-from stapes.layers import Layer
 from stapes.model import Model
 from stapes.model_file import decode
+from stapes.model_file.layers import Layer
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:

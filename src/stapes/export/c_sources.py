@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from stapes.layers import IntegerModel
-from stapes.runtime_sources import runtime_folder
+from stapes.export.runtime_sources import runtime_folder
+from stapes.model_file.layers import IntegerModel
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _PREFIX = re.compile(r"(?<![A-Za-z0-9])(stapes|STAPES)(?=_|\.h\b)")

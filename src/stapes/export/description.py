@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping
 
-from stapes.layers import SAMPLE_RATE
 from stapes.model import Model
+from stapes.model_file.layers import SAMPLE_RATE
 
 FORMAT_VERSION = 1
 

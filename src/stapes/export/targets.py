@@ -4,8 +4,7 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
-from stapes.errors import StapesError
-from stapes.extras import require
+from stapes.errors import StapesError, require
 from stapes.files import check_writable, write_file
 from stapes.model import Model, load_model, model_path
 

@@ -14,9 +14,9 @@ from stapes.export.description import describe
 from stapes.export.tflite_arena import arena_bytes
 from stapes.export.tflite_file import Tensor, serialise
 from stapes.export.tflite_network import build_graph
-from stapes.features import frontend_bytes
 from stapes.model import Model
 from stapes.model_file import decode
+from stapes.model_file.features import frontend_bytes
 
 # The engine's files whose work the interpreter does.
 _NETWORK_FILES = re.compile("detector|scorer|model|network|layer|int4")

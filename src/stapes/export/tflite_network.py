@@ -12,7 +12,7 @@ import tflite
 
 from stapes.export.tflite_file import Graph, Operator, Tensor
 from stapes.export.wiring import Convolution, convolutions
-from stapes.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel
+from stapes.model_file.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel
 
 _TIME, _CHANNELS = 1, 3
 

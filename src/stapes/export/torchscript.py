@@ -11,9 +11,9 @@ from stapes.export.description import describe
 from stapes.export.tensors import State
 from stapes.export.torch_operations import TorchOperations
 from stapes.export.twin import detect_step, float_layer, interface
-from stapes.layers import IntegerModel
 from stapes.model import Model
 from stapes.model_file import decode
+from stapes.model_file.layers import IntegerModel
 
 
 class Detector(torch.nn.Module):

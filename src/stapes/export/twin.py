@@ -11,7 +11,7 @@ import numpy as np
 from stapes.export.tensors import Operations, State, Tensor
 from stapes.export.twin_frontends import features
 from stapes.export.wiring import Convolution, convolutions
-from stapes.layers import LOGIT_SCALE, IntegerModel
+from stapes.model_file.layers import LOGIT_SCALE, IntegerModel
 
 LayerFunction = Callable[[Convolution, Sequence[Tensor]], Tensor]
 """Runs a layer on its input and, if it has one, its skip."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.export.tensors import Operations, State, Tensor
-from stapes.layers import FEATURE_SCALE, SAMPLE_RATE, Frontend
+from stapes.model_file.layers import FEATURE_SCALE, SAMPLE_RATE, Frontend
 
 _FFT_SIZE = 512
 _BINS = _FFT_SIZE // 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.layers import IntegerModel, Layer, real_factor
+from stapes.model_file.layers import IntegerModel, Layer, real_factor
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TextIO
 from unicodedata import normalize
 
-from stapes.audio import AUDIO_SUFFIXES
+from stapes.audio.reading import AUDIO_SUFFIXES
 from stapes.errors import StapesError
 
 SEPARATORS = "\t;|,"

@@ -16,9 +16,9 @@ from stapes.corpus.settings import DataSettings, SceneSettings
 from stapes.corpus.signals import SCENE_SAMPLES
 from stapes.corpus.targets import per_step, soft_target
 from stapes.corpus.workers import run_all
-from stapes.features import engine_features
-from stapes.layers import Frontend
 from stapes.model import Model
+from stapes.model_file.features import engine_features
+from stapes.model_file.layers import Frontend
 
 _VERSION = 3
 """Part of the cache key: raise it when the mixing or the targets change."""

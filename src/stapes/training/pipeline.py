@@ -19,18 +19,18 @@ from typing import Any
 from stapes import model_file
 from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
-from stapes.layers import Frontend
 from stapes.model import Model, load_model
-from stapes.training.architectures import describe_network, window_frontend
+from stapes.model_file.layers import Frontend
+from stapes.model_file.weights import FloatModel, load_weights
 from stapes.training.examples import build_examples
-from stapes.training.network import initialise
+from stapes.training.loop.rows import Rows
+from stapes.training.loop.world import World
+from stapes.training.network.architectures import describe_network, window_frontend
+from stapes.training.network.modules import initialise
 from stapes.training.recipe import Recipe
-from stapes.training.rows import Rows
 from stapes.training.settings import Prune, Quantise, Stage, Training, Widen
-from stapes.training.stages import Bench, Report, run_stage
+from stapes.training.stages.run import Bench, Report, run_stage
 from stapes.training.trained import Trained, find_weights
-from stapes.training.world import World
-from stapes.weights import FloatModel, load_weights
 
 RESULT_VERSION = 1
 _SUFFIXES = (".stapes", ".safetensors", ".json", ".pareto.png")
@@ -171,7 +171,7 @@ def _write_outputs(model: Trained, result: Report, output: Path) -> None:
     plot.unlink(missing_ok=True)
     model.save(record)
     if searches := [report["trials"] for report in result["stages"] if "trials" in report]:
-        from stapes.training.search import plot_front
+        from stapes.training.stages.search import plot_front
 
         plot_front(searches[-1], plot)
     write_file(record, json.dumps(result, indent=1) + "\n", force=True)

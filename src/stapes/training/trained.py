@@ -7,12 +7,12 @@ from pathlib import Path
 from stapes import model_file
 from stapes.errors import StapesError
 from stapes.files import write_file
-from stapes.layers import IntegerModel
 from stapes.model import model_path, shipped_models
-from stapes.training.network import Network
+from stapes.model_file.layers import IntegerModel
+from stapes.model_file.weights import FloatModel, encode_weights, load_weights
+from stapes.training.network.modules import Network
+from stapes.training.network.simulation import SimulatedModel
 from stapes.training.recipe import names_a_file
-from stapes.training.simulation import SimulatedModel
-from stapes.weights import FloatModel, encode_weights, load_weights
 
 
 @dataclass(frozen=True)

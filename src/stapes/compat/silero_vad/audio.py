@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio import AudioSource, read_mono_float, to_int16
+from stapes.audio.reading import AudioSource, read_mono_float, to_int16
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import as_samples, check_floats, checked_channels, to_float32
 from stapes.compat.silero_vad.tensors import to_array, to_result
 from stapes.errors import StapesError
 from stapes.files import atomic_path
-from stapes.resampling import checked_rate
-from stapes.samples import as_samples, check_floats, checked_channels, to_float32
 from stapes.segments import to_samples
 
 Timestamps = Sequence[Mapping[str, Any]]
@@ -26,7 +26,7 @@ def read_audio(path: AudioSource, sampling_rate: int = 16000) -> Any:
 
 def save_audio(path: str | os.PathLike[str], tensor: Any, sampling_rate: int = 16000) -> None:
     """Save (samples,) or (channels, samples) with 16 bits. As in Silero, a file is replaced."""
-    from stapes.encoding import write_samples
+    from stapes.audio.writing import write_samples
 
     samples = as_samples(to_array(tensor)).T
     checked_channels(1 if samples.ndim == 1 else samples.shape[1])

@@ -4,11 +4,11 @@ from collections import deque
 from typing import Any
 
 from stapes import _engine
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import check_floats
 from stapes.compat.silero_vad.model import CHUNK_SAMPLES, one_channel
 from stapes.compat.silero_vad.timestamps import bare_settings, milliseconds
-from stapes.layers import SAMPLE_RATE
-from stapes.resampling import checked_rate
-from stapes.samples import check_floats
+from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import to_codes
 
 

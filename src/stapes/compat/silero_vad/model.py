@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import as_samples, check_floats
 from stapes.compat.silero_vad.tensors import to_array, to_result
 from stapes.errors import StapesError
 from stapes.model import ModelChoice, load_model
-from stapes.resampling import checked_rate
-from stapes.samples import as_samples, check_floats
 from stapes.stream import Stream
 
 CHUNK_SAMPLES = 512

@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.resampling import checked_rate
 from stapes.compat.silero_vad.model import CHUNK_SAMPLES, CHUNK_SECONDS, one_channel
 from stapes.compat.silero_vad.tensors import to_array
-from stapes.errors import StapesError
-from stapes.extras import require
-from stapes.layers import SAMPLE_RATE
-from stapes.resampling import checked_rate
+from stapes.errors import StapesError, require
+from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import (
     LONGEST_SETTING_SECONDS,
     SegmenterSettings,

@@ -13,7 +13,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from stapes.audio import AUDIO_SUFFIXES
+from stapes.audio.reading import AUDIO_SUFFIXES
 from stapes.corpus.clips import Clip
 from stapes.corpus.readers import common_voice, file_names, musan, table
 from stapes.errors import StapesError

@@ -1,0 +1,8 @@
+"""Reading and writing audio. PyAV is imported on first use, so arrays never pay for it.
+
+>>> samples = read_mono("talk.mp3")  # int16 at 16 kHz
+"""
+
+from stapes.audio.reading import find_audio, mix_to_mono, read_blocks, read_mono
+
+__all__ = ["find_audio", "mix_to_mono", "read_blocks", "read_mono"]

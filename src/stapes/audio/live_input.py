@@ -1,0 +1,106 @@
+"""Audio that arrives as it is made: a microphone, or raw PCM on a pipe."""
+
+import io
+import queue
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import ChunkReader, checked_channels, refuse_container
+from stapes.errors import StapesError, require
+
+_QUEUED_SECONDS = 30
+_BLOCKS_PER_SECOND = 30
+_STALLED_SECONDS = 5
+
+
+class RawPcm:
+    """Interleaved little-endian int16 from a binary file, passed on as soon as it arrives."""
+
+    def __init__(self, file: io.BufferedIOBase, sample_rate: int, channels: int) -> None:
+        self._file = file
+        self.sample_rate = checked_rate(sample_rate)
+        self.channels = checked_channels(channels)
+
+    def blocks(self) -> Iterator[NDArray[np.int16]]:
+        """(samples, channels) blocks, until the file ends."""
+        reader, count = ChunkReader(self.channels), 0
+        data = self._file.read(4)
+        refuse_container(data, "leave out --raw-rate")
+        while data:
+            block = reader.read(data)
+            count += len(block)
+            yield block
+            data = self._file.read1(1 << 16)
+        if reader.leftover:
+            raise StapesError(
+                f"the raw PCM ends inside a sample, at {count / self.sample_rate:.2f} s: it is cut "
+                f"short, or is not 16-bit with {self.channels} channel(s)"
+            )
+
+
+def _sounddevice() -> ModuleType:
+    require("mic", "sounddevice")
+    try:
+        import sounddevice
+    except OSError as error:
+        raise StapesError(f"{error}. On Debian or Ubuntu: apt install libportaudio2") from error
+    module: ModuleType = sounddevice
+    return module
+
+
+def input_devices() -> list[tuple[int, str]]:
+    """The number and name of each device that can record."""
+    devices = _sounddevice().query_devices()
+    found = [(item["index"], item["name"]) for item in devices if item["max_input_channels"]]
+    if not found:
+        raise StapesError("no microphone was found: connect one, or pipe audio in with --raw-rate")
+    return found
+
+
+class Microphone:
+    """An input device at its own rate. ``device`` is a number, part of a name, or the default."""
+
+    def __init__(self, device: str | None = None, channels: int = 1) -> None:
+        self._library = _sounddevice()
+        input_devices()
+        try:
+            chosen = int(device) if device and device.isdecimal() else device
+            details = self._library.query_devices(chosen, "input")
+        except (ValueError, self._library.PortAudioError) as error:
+            raise StapesError(f"cannot use that microphone ({error}); try --list") from error
+        self._index = details["index"]
+        self.name: str = details["name"]
+        self.sample_rate = checked_rate(round(details["default_samplerate"]))
+        self.channels = checked_channels(channels)
+        self.overflows = 0
+        """How often audio was lost because it was not taken in time."""
+
+    def blocks(self) -> Iterator[NDArray[np.int16]]:
+        """(samples, channels) blocks, for ever. A queue rides out a slow disk or terminal."""
+        waiting: queue.Queue[NDArray[np.int16]] = queue.Queue(_QUEUED_SECONDS * _BLOCKS_PER_SECOND)
+
+        def receive(block: NDArray[np.int16], _count: int, _time: Any, status: Any) -> None:
+            self.overflows += status.input_overflow or waiting.full()
+            if not waiting.full():
+                waiting.put(block.copy())
+
+        try:
+            with self._library.InputStream(
+                self.sample_rate,
+                self.sample_rate // _BLOCKS_PER_SECOND,
+                self._index,
+                self.channels,
+                "int16",
+                callback=receive,
+            ):
+                while True:
+                    yield waiting.get(timeout=_STALLED_SECONDS)
+        except self._library.PortAudioError as error:
+            raise StapesError(f"cannot record from {self.name}: {error}") from error
+        except queue.Empty:
+            raise StapesError(f"{self.name} stopped sending audio") from None

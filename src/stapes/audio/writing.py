@@ -1,0 +1,196 @@
+"""Writing audio files that keep their source's rate, channels and samples."""
+
+import io
+import wave
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.audio.reading import AudioReader
+from stapes.audio.resampling import frame_samples
+from stapes.errors import StapesError
+from stapes.model_file.layers import SAMPLE_RATE
+
+# For each suffix: the container, and the codec for each depth that it holds exactly. A depth is
+# a count of integer bits, or the name of a float type or a companding law.
+_COMPANDED = {"mulaw": "pcm_mulaw", "alaw": "pcm_alaw"}
+_LITTLE = {
+    **{"8": "pcm_u8", "16": "pcm_s16le", "24": "pcm_s24le", "32": "pcm_s32le"},
+    **{"flt": "pcm_f32le", "dbl": "pcm_f64le", **_COMPANDED},
+}
+_BIG = {depth: codec.replace("le", "be") for depth, codec in _LITTLE.items()} | {"8": "pcm_s8"}
+_UP_TO_24 = ("8", "16", "24", *_COMPANDED)
+_LOSSLESS = {
+    ".wav": ("wav", _LITTLE),
+    ".w64": ("w64", _LITTLE),
+    ".flac": ("flac", dict.fromkeys(_UP_TO_24, "flac")),
+    ".aiff": ("aiff", _BIG),
+    ".aif": ("aiff", _BIG),
+    ".au": ("au", _BIG),
+    ".caf": ("caf", _BIG),
+}
+_LOSSY = {
+    ".mp3": ("mp3", "libmp3lame"),
+    ".m4a": ("ipod", "aac"),
+    ".ogg": ("ogg", "libopus"),
+    ".opus": ("opus", "libopus"),
+    ".webm": ("webm", "libopus"),
+}
+_SAMPLE_FORMATS = {"24": "s32", "32": "s32", "flt": "flt", "dbl": "dbl"}
+_LOSSY_BITS_PER_CHANNEL = 96_000
+
+
+class Encoding(NamedTuple):
+    """How to write a file. Blocks are passed in the packed ``sample_format``."""
+
+    container: str
+    codec: str
+    sample_format: str
+    sample_rate: int
+    layout: av.AudioLayout
+
+
+def _depth(track: av.AudioStream) -> str | None:
+    """What holds the track's samples exactly, or None for a lossy one."""
+    decoder = track.codec_context
+    name, header = decoder.codec.name, decoder.extradata or b""
+    if name in _COMPANDED.values():
+        return name.removeprefix("pcm_")
+    if not decoder.codec.lossless:
+        return None
+    stored = decoder.format.packed.name
+    if stored != "s32":
+        return {"u8": "8", "s16": "16", "s64": "dbl"}.get(stored, stored)
+    # FFmpeg widens 24 bits to 32, and PyAV does not pass on how many there were.
+    if name == "flac" and len(header) >= 14:
+        return "24" if (int.from_bytes(header[12:14]) >> 4 & 31) < 24 else "32"
+    if name == "alac" and len(header) >= 18:
+        return "24" if header[17] <= 24 else "32"
+    return "24" if "24" in name else "32"
+
+
+def lossless_suffix(path: Path) -> str:
+    """The file's own suffix where that is a lossless format that can be written, else ".wav"."""
+    return path.suffix.lower() if path.suffix.lower() in _LOSSLESS else ".wav"
+
+
+def check_suffix(suffix: str) -> None:
+    """Refuse a format that cannot be written."""
+    if suffix.lower() not in _LOSSLESS | _LOSSY:
+        raise StapesError(
+            f"cannot write audio as '{suffix}'; use one of {' '.join(_LOSSLESS | _LOSSY)}"
+        )
+
+
+def choose_encoding(
+    suffix: str, sample_rate: int, layout: av.AudioLayout, depth: str | None = None
+) -> Encoding:
+    """How a file with this suffix holds such audio. With no depth, PCM has 16 bits."""
+    check_suffix(suffix)
+    suffix = suffix.lower()
+    if suffix in _LOSSLESS:
+        container, codecs = _LOSSLESS[suffix]
+        depth = depth or "16"
+        if depth not in codecs:
+            raise StapesError(f"{suffix} cannot hold 32-bit or float samples exactly; use .wav")
+        return Encoding(
+            container, codecs[depth], _SAMPLE_FORMATS.get(depth, "s16"), sample_rate, layout
+        )
+    container, codec = _LOSSY[suffix]
+    rates = av.Codec(codec, "w").audio_rates
+    if rates and sample_rate not in rates:
+        raise StapesError(f"cannot write {suffix} at {sample_rate} Hz; use .flac or .wav")
+    return Encoding(container, codec, "flt", sample_rate, layout)
+
+
+def encoding_like(reader: AudioReader, suffix: str) -> Encoding:
+    """The encoding that changes the reader's audio least."""
+    depth = _depth(reader.track)
+    if suffix.lower() == ".m4a" and reader.track.codec_context.name == "alac" and depth != "32":
+        sample_format = _SAMPLE_FORMATS.get(depth or "", "s16")
+        return Encoding("ipod", "alac", sample_format, reader.sample_rate, reader.layout)
+    return choose_encoding(suffix, reader.sample_rate, reader.layout, depth)
+
+
+def _named_layout(layout: av.AudioLayout) -> av.AudioLayout:
+    """Encoders want to know which speaker is which, and a plain WAV file does not say."""
+    if not layout.name.endswith(" channels"):
+        return layout
+    try:
+        return av.AudioLayout(f"{layout.nb_channels}c")
+    except ValueError:
+        return layout
+
+
+class AudioWriter:
+    """Encodes (samples, channels) blocks. Get one from ``open_writer``."""
+
+    def __init__(self, container: av.container.OutputContainer, encoding: Encoding) -> None:
+        self._container, self._encoding = container, encoding
+        self._layout = _named_layout(encoding.layout)
+        track = container.add_stream(encoding.codec, encoding.sample_rate, layout=self._layout)
+        assert isinstance(track, av.AudioStream)
+        for offered in track.codec_context.codec.audio_formats or ():
+            if offered.packed.name == encoding.sample_format:
+                track.format = offered
+        if not track.codec_context.codec.lossless:
+            per_channel = min(_LOSSY_BITS_PER_CHANNEL, 4 * encoding.sample_rate)
+            track.bit_rate = per_channel * self._layout.nb_channels
+        self._track = track
+        self._count = 0
+        container.start_encoding()
+
+    def write(self, block: NDArray[Any]) -> None:
+        """Append a block."""
+        if not len(block):
+            return
+        frame = av.AudioFrame(self._encoding.sample_format, self._layout, len(block))
+        frame.sample_rate, frame.pts = self._encoding.sample_rate, self._count
+        frame_samples(frame, block.dtype, block.shape[1])[:] = block
+        self._count += len(block)
+        self._container.mux(self._track.encode(frame))
+
+    def finish(self) -> None:
+        """Write what the encoder holds back."""
+        self._container.mux(self._track.encode(None))
+
+
+@contextmanager
+def open_writer(path: Path, encoding: Encoding) -> Iterator[AudioWriter]:
+    """Write ``path`` directly. Wrap this in ``files.atomic_path``."""
+    options = {"rf64": "auto"} if encoding.container == "wav" else {}  # for over 4 GB
+    try:
+        with (
+            path.open("w+b") as file,
+            av.open(file, "w", encoding.container, container_options=options) as container,
+        ):
+            writer = AudioWriter(container, encoding)
+            yield writer
+            writer.finish()
+    except av.FFmpegError as error:
+        raise StapesError(
+            f"cannot write {encoding.layout.nb_channels} channels at {encoding.sample_rate} Hz "
+            f"as {path.suffix} ({error.strerror}); try .wav"
+        ) from error
+
+
+def write_samples(path: Path, samples: NDArray[np.int16], sample_rate: int) -> None:
+    """Write int16 (samples,) or (samples, channels) directly, in the format of the suffix."""
+    block = samples[:, None] if samples.ndim == 1 else samples
+    layout = av.AudioLayout(f"{block.shape[1]} channels")
+    encoding = choose_encoding(path.suffix, sample_rate, layout)
+    with open_writer(path, encoding._replace(sample_format="s16")) as writer:
+        writer.write(block)
+
+
+def wav_bytes(samples: NDArray[np.int16]) -> bytes:
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
+        file.writeframes(samples.tobytes())
+    return buffer.getvalue()

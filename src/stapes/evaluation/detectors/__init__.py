@@ -1,0 +1,1 @@
+"""Our models, other people's and score files, behind one interface."""

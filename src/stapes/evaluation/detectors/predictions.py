@@ -1,0 +1,76 @@
+"""Writing raw predictions and the truth as CSV files, from which every figure follows."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stapes.errors import StapesError
+from stapes.evaluation.detectors.score_files import ScoreFile
+from stapes.evaluation.detectors.scoring import AS_RECORDED, Scored, Source
+from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label
+from stapes.evaluation.sets.recordings import Kind
+from stapes.files import atomic_path
+from stapes.model_file.layers import SAMPLE_RATE
+
+TRUTH_NAME = "truth.csv"
+
+Sink = Callable[[Scored, Kind, str], None]
+"""Takes a scored recording, the kind of its set, and the variant."""
+
+
+@contextmanager
+def prediction_files(folder: Path, sources: Sequence[Source], force: bool) -> Iterator[Sink]:
+    """Write a file for each detector, and the truth. They appear only if the block succeeds."""
+    names = {source.name: re.sub(r"[^\w.-]+|^\.+", "_", source.name) + ".csv" for source in sources}
+    if len({name.casefold() for name in [*names.values(), TRUTH_NAME]}) <= len(names):
+        raise StapesError("two detectors' predictions would have the same file name; rename one")
+    protocols = {source.name: _inert(source.protocol) for source in sources}
+    inputs = [source.path for source in sources if isinstance(source, ScoreFile)]
+    with ExitStack() as stack:
+
+        def writer(name: str, header: str) -> Any:
+            path = stack.enter_context(atomic_path(folder / name, force=force, inputs=inputs))
+            file = path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+            table = csv.writer(stack.enter_context(file))
+            table.writerow(header.split())
+            return table
+
+        truth = writer(TRUTH_NAME, "file start end label")
+        tables = {
+            detector: writer(name, "file start end score steps variant protocol")
+            for detector, name in names.items()
+        }
+
+        def write(scored: Scored, kind: Kind, variant: str) -> None:
+            file = _inert(scored.recording.name)
+            if variant == AS_RECORDED and kind != "words":
+                truth.writerows((file, *row) for row in _truth_rows(scored))
+            for detector, scores in scored.scores.items():
+                feed = scores.feed_samples
+                tables[detector].writerows(
+                    (
+                        *(file, index * feed / SAMPLE_RATE, (index + 1) * feed / SAMPLE_RATE),
+                        *(steps[-1], " ".join(map(str, steps)) if len(steps) > 1 else ""),
+                        *(variant, protocols[detector]),
+                    )
+                    for index, steps in enumerate(scores.by_feed)
+                )
+
+        yield write
+
+
+def _truth_rows(scored: Scored) -> Iterator[tuple[float, float, str]]:
+    edges = np.flatnonzero(np.diff(scored.truth, prepend=99, append=99)).tolist()
+    for start, end in pairwise(edges):
+        yield start / FRAMES_PER_SECOND, end / FRAMES_PER_SECOND, Label(scored.truth[start]).name
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from reading a name as a formula. As a path, it means the same."""
+    return f"./{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

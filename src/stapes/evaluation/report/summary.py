@@ -1,0 +1,271 @@
+"""The tables that present an evaluation. Each names its protocol."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from stapes.evaluation.detectors.interface import COLD_PROTOCOL
+from stapes.evaluation.measures.bootstrap import Estimate
+from stapes.evaluation.report.results import Delays, DetectorResult, Figures, Results
+from stapes.evaluation.sets.degradations import SWEEP
+from stapes.evaluation.sets.words import PLACEMENTS
+from stapes.evaluation.tables import Table
+
+ABSENT = "-"
+FRAMES = "Protocol: causal 10 ms frames."
+WINDOWS = "Window AUC: complete 200 ms windows."
+INTERVALS = "In brackets: 95% bootstrap intervals over files."
+
+_DECIMAL, _SHARE, _RATE, _MILLISECONDS = ".3f", ".1%", ".0f", ".0f"
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A figure for every detector. ``sign`` is 1 where more is better and -1 where less is."""
+
+    title: str
+    values: Sequence[Estimate | float | None]
+    style: str = _DECIMAL
+    sign: int = 1
+    intervals: bool = False
+
+    def cell(self, row: int) -> str:
+        return _show(self.values[row], self.style, self.intervals)
+
+    def number(self, row: int) -> float | None:
+        value = self.values[row]
+        return value.value if isinstance(value, Estimate) else value
+
+
+def summary_tables(results: Results) -> list[Table]:
+    """Every table that has something to show."""
+    view = _View(results)
+    at = f"Threshold: {view.threshold}."
+    tables = [
+        view.table(
+            "Accuracy",
+            f"{FRAMES} {WINDOWS} Frames are pooled over the files of a set, and a column that "
+            f"names no set is a plain mean over the sets. {INTERVALS}",
+            view.accuracy(),
+        ),
+        view.table(
+            "Operating points",
+            f"{FRAMES} Recall and false positives are means over the sets. {at} {INTERVALS}",
+            view.operating_points(),
+        ),
+        view.table(
+            f"Frame AUC less that of {results.baseline}",
+            f"{FRAMES} In brackets: paired 95% bootstrap intervals over files.",
+            view.differences(),
+        ),
+        view.table(
+            "Audio with no speech",
+            f"{FRAMES} The share of frames flagged, and the segments an hour that the scores give "
+            f"through the Stapes segmenter. {at}",
+            view.false_alarms(),
+        ),
+        view.table(
+            "Delays in ms",
+            f"{FRAMES} From a labelled edge to the first frame that agrees, plus one feed, before "
+            f"any segmenter. Edges that are never followed are left out. {at}",
+            view.delays(),
+        ),
+        view.table(
+            "Short words that give a segment",
+            f"Protocol: each detector's causal scores through the Stapes segmenter. {at}",
+            view.words(),
+        ),
+        view.table(
+            "Robustness",
+            f"{FRAMES} The change in mean frame AUC when the audio is degraded.",
+            view.robustness(),
+        ),
+        view.breakdown("Condition", lambda figures: figures.conditions),
+        view.breakdown("Language", lambda figures: figures.languages),
+        view.losses(),
+        view.sets(),
+    ]
+    return [table for table in tables if table.rows and len(table.header) > table.keys]
+
+
+def set_table(results: Results, index: int) -> Table:
+    """Every detector's ranking measures on the set at an index, each with its interval."""
+    view = _View(results)
+    group = view.by_set[index]
+    columns = (
+        _Column(title, [getattr(figures, name) for figures in group], style, intervals=True)
+        for title, name, style in (
+            ("Frame AUC", "auc", _DECIMAL),
+            ("Window AUC", "window_auc", _DECIMAL),
+            ("Best F1", "best_f1", _DECIMAL),
+            ("FPR at 95% recall", "fpr_at_95_recall", _SHARE),
+        )
+    )
+    return view.table(group[0].name, f"{FRAMES} {WINDOWS} {INTERVALS}", columns)
+
+
+def threshold_table(detector: DetectorResult) -> Table:
+    """What each threshold would give on each set."""
+    sets = [figures for figures in detector.sets if figures.thresholds]
+    header, columns = ["Threshold"], [[f"{p.threshold:.4g}" for p in sets[0].thresholds]]
+    for figures in sets:
+        if figures.recall:
+            header.append(f"{figures.name} recall")
+            columns.append([_show(point.recall, _SHARE) for point in figures.thresholds])
+        if figures.flagged:
+            header.append(f"{figures.name} false positives")
+            columns.append([_show(p.false_positive_rate, _SHARE) for p in figures.thresholds])
+    caption = f"{FRAMES} Scores: {detector.protocol}."
+    return Table(detector.name, caption, header, list(zip(*columns, strict=True)))
+
+
+class _View:
+    def __init__(self, results: Results) -> None:
+        self.results, self.detectors = results, results.detectors
+        # One entry for each set, holding every detector's figures on it.
+        self.by_set = list(zip(*(detector.sets for detector in self.detectors), strict=True))
+        self.ranked = [group for group in self.by_set if group[0].auc]
+        self.means = [detector.mean for detector in self.detectors if detector.mean]
+        declared = results.threshold_source == "declared"
+        self.threshold = (
+            f"{self.detectors[0].threshold:g}" if declared else results.threshold_source
+        )
+
+    def table(self, title: str, caption: str, columns: Iterator[_Column]) -> Table:
+        shown = [column for column in columns if any(v is not None for v in column.values)]
+        rows = [
+            [detector.name, detector.protocol, *(column.cell(row) for column in shown)]
+            for row, detector in enumerate(self.detectors)
+            if any(column.values[row] is not None for column in shown)
+        ]
+        return Table(title, caption, ["Detector", "Scores", *(c.title for c in shown)], rows, 2)
+
+    def accuracy(self) -> Iterator[_Column]:
+        several = len(self.ranked) > 1
+        for group in self.ranked if several else ():
+            yield _Column(f"{group[0].name} AUC", [figures.auc for figures in group])
+        title = "Mean AUC" if several else "Frame AUC"
+        yield _Column(title, [mean.auc for mean in self.means], intervals=True)
+        yield _Column("Window AUC", [mean.window_auc for mean in self.means])
+        yield _Column("Best F1", [mean.best_f1 for mean in self.means])
+        rates = [mean.fpr_at_95_recall for mean in self.means]
+        yield _Column("FPR at 95% recall", rates, _SHARE, -1)
+
+    def operating_points(self) -> Iterator[_Column]:
+        if self.results.threshold_source != "declared":
+            yield _Column("Threshold", [each.threshold for each in self.detectors], ".4g", 0)
+        yield _Column("Recall", [mean.recall for mean in self.means], intervals=True)
+        yield _Column("False positives", [mean.flagged for mean in self.means], _SHARE, -1, True)
+        for group in self.by_set:
+            if group[0].recall and not group[0].auc:
+                recalls = [figures.recall for figures in group]
+                yield _Column(f"{group[0].name} recall", recalls, intervals=True)
+
+    def differences(self) -> Iterator[_Column]:
+        for group in [*self.ranked, self.means] if len(self.ranked) > 1 else self.ranked:
+            values = [figures.differences.get("auc") for figures in group]
+            yield _Column(group[0].name, values, "+z.3f", intervals=True)
+
+    def false_alarms(self) -> Iterator[_Column]:
+        for group in self.by_set:
+            if group[0].false_segments_per_hour:
+                name, rates = group[0].name, [figures.false_segments_per_hour for figures in group]
+                yield _Column(f"{name} flagged", [figures.flagged for figures in group], _SHARE, -1)
+                yield _Column(f"{name} segments/h", rates, _RATE, -1)
+
+    def delays(self) -> Iterator[_Column]:
+        for group in self.ranked:
+            for edge in ("onset", "offset"):
+                found: list[Delays | None] = [getattr(figures, edge) for figures in group]
+                title = f"{group[0].name} {edge}"
+                medians = [delays.median_ms if delays else None for delays in found]
+                yield _Column(f"{title} median", medians, _MILLISECONDS, -1)
+                yield _Column("p95", [d.p95_ms if d else None for d in found], _MILLISECONDS, 0)
+
+    def words(self) -> Iterator[_Column]:
+        for group in self.by_set:
+            for placement in PLACEMENTS:
+                shares = [figures.words_found.get(placement) for figures in group]
+                yield _Column(f"{group[0].name} {placement}", shares, _SHARE)
+
+    def robustness(self) -> Iterator[_Column]:
+        for variant in SWEEP:
+            changes = [
+                mean.robustness[variant] - mean.auc.value
+                if mean.auc and variant in mean.robustness
+                else None
+                for mean in self.means
+            ]
+            yield _Column(variant, changes, "+z.3f")
+
+    def breakdown(self, title: str, parts: Callable[[Figures], list[Figures]]) -> Table:
+        rows = []
+        for group in self.ranked:
+            for part in zip(*map(parts, group), strict=True):
+                sizes = [str(part[0].files), _show(part[0].speakers, "d")]
+                aucs = [_show(figures.auc, _DECIMAL, intervals=True) for figures in part]
+                rows.append([group[0].name, part[0].name, *sizes, *aucs])
+        names = [f"{detector.name} ({detector.protocol})" for detector in self.detectors]
+        header = ["Set", title, "Files", "Speakers", *names]
+        return Table(f"Frame AUC by {title.lower()}", f"{FRAMES} {INTERVALS}", header, rows, 2)
+
+    def losses(self) -> Table:
+        """Where another maker's detector, as its users run it, beats the first of ours."""
+        first = self.detectors[0]
+        rivals = [
+            row
+            for row, detector in enumerate(self.detectors)
+            if first.ours and not detector.ours and detector.protocol != COLD_PROTOCOL
+        ]
+        degraded = (
+            _Column(f"AUC, {variant}", [mean.robustness.get(variant) for mean in self.means])
+            for variant in SWEEP
+        )
+        rows = []
+        for column in (
+            *(*self.accuracy(), *self.operating_points(), *self.false_alarms()),
+            *(*self.delays(), *self.words(), *degraded),
+        ):
+            if not column.values or (ours := column.number(0)) is None:
+                continue
+            leads = {
+                row: column.sign * (theirs - ours)
+                for row in rivals
+                if (theirs := column.number(row)) is not None
+                and format(theirs, column.style) != format(ours, column.style)
+            }
+            better = [
+                f"{self.detectors[row].name} {_show(column.number(row), column.style)}"
+                for row in sorted(leads, key=lambda row: -leads[row])
+                if leads[row] > 0
+            ]
+            if better:
+                rows.append([column.title, ", ".join(better), _show(ours, column.style)])
+        caption = (
+            "Each measure above on which another detector does better, by any margin and under "
+            "that table's protocol. One that flags more audio gains recall, words and onset delay "
+            "at the cost of false alarms."
+        )
+        return Table(
+            f"Where {first.name} loses", caption, ["Measure", "Better", first.name], rows, 2
+        )
+
+    def sets(self) -> Table:
+        rows = [
+            [
+                *(figures.name, figures.kind or "", str(figures.files)),
+                *(f"{figures.seconds / 60:.1f}", _show(figures.speech_share, _SHARE)),
+            ]
+            for figures in self.detectors[0].sets
+        ]
+        caption = f"Files left out: {len(self.results.skipped)}."
+        return Table("Sets", caption, ["Set", "Kind", "Files", "Minutes", "Speech"], rows, 2)
+
+
+def _show(value: Estimate | float | None, style: str, intervals: bool = False) -> str:
+    if value is None:
+        return ABSENT
+    if not isinstance(value, Estimate):
+        return format(value, style)
+    if intervals and (interval := value.interval):
+        return f"{value.value:{style}} ({interval[0]:{style}}, {interval[1]:{style}})"
+    return format(value.value, style)

@@ -1,0 +1,1 @@
+"""The audio that detectors are judged on, and its truth."""

@@ -1,0 +1,89 @@
+"""What microphones and lines do to audio. Each maps int16 at 16 kHz to the same, with no shift.
+
+>>> quiet = SWEEP["30 dB down"](samples)
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import scipy  # its submodules load on first use, and scipy.signal takes a second
+from numpy.typing import NDArray
+
+from stapes.model_file.layers import SAMPLE_RATE
+
+Samples = NDArray[np.int16]
+Transform = Callable[[Samples], Samples]
+
+FULL_SCALE = 32768
+_MU = 255
+
+
+def gain(samples: Samples, decibels: float) -> Samples:
+    return _rounded(samples * 10 ** (decibels / 20))
+
+
+def hard_clip(samples: Samples, overload_db: float = 20) -> Samples:
+    """Amplify until the peak would lie ``overload_db`` past full scale."""
+    peak = max(1, int(samples.max()), -int(samples.min()))
+    return gain(samples, overload_db + 20 * np.log10(FULL_SCALE / peak))
+
+
+def dc_offset(samples: Samples, share_of_full_scale: float = 0.25) -> Samples:
+    return _rounded(samples + float(share_of_full_scale * FULL_SCALE))
+
+
+def pink_noise(samples: Samples, snr_db: float) -> Samples:
+    """Add noise whose power falls as 1/f from 50 Hz up, ``snr_db`` below the audio's own."""
+    return _add_noise(samples, snr_db, lambda hertz: (hertz >= 50) / np.sqrt(np.maximum(hertz, 50)))
+
+
+def rumble(samples: Samples, snr_db: float = 0) -> Samples:
+    """Add noise that is flat from 20 to 200 Hz, as loud as the audio by default."""
+    return _add_noise(samples, snr_db, lambda hertz: (hertz >= 20) & (hertz <= 200))
+
+
+def mu_law(samples: Samples) -> Samples:
+    """Pass through 8 kHz and eight bits of mu-law."""
+    narrow = np.clip(scipy.signal.resample_poly(samples / FULL_SCALE, 1, 2), -1, 1)
+    codes = np.rint(127 * np.log1p(_MU * np.abs(narrow)) / np.log1p(_MU))
+    decoded = np.sign(narrow) * np.expm1(codes / 127 * np.log1p(_MU)) / _MU
+    return _rounded(scipy.signal.resample_poly(decoded, 2, 1)[: len(samples)] * FULL_SCALE)
+
+
+def telephone(samples: Samples) -> Samples:
+    """Keep 300 to 3,400 Hz, then pass through ``mu_law``."""
+    taps = scipy.signal.firwin(255, [300, 3400], pass_zero=False, fs=SAMPLE_RATE)
+    return mu_law(_rounded(scipy.signal.oaconvolve(samples, taps, mode="same")))
+
+
+SWEEP: dict[str, Transform] = {
+    "noise 20 dB": partial(pink_noise, snr_db=20),
+    "noise 10 dB": partial(pink_noise, snr_db=10),
+    "noise 0 dB": partial(pink_noise, snr_db=0),
+    "30 dB down": partial(gain, decibels=-30),
+    "light clipping": partial(hard_clip, overload_db=10),
+    "clipping": hard_clip,
+    "DC offset": dc_offset,
+    "rumble": rumble,
+    "mu-law": mu_law,
+    "telephone": telephone,
+}
+
+
+def _add_noise(
+    samples: Samples, snr_db: float, spectrum: Callable[[NDArray[Any]], NDArray[Any]]
+) -> Samples:
+    length = SAMPLE_RATE * (len(samples) // SAMPLE_RATE + 1)
+    white = np.random.default_rng(crc32(samples.tobytes())).standard_normal(length)
+    shape = spectrum(np.fft.rfftfreq(length, 1 / SAMPLE_RATE))
+    noise = np.fft.irfft(np.fft.rfft(white) * shape)
+    noise *= samples.std() / noise.std() / 10 ** (snr_db / 20)
+    return _rounded(samples + noise[: len(samples)])
+
+
+def _rounded(values: NDArray[Any]) -> Samples:
+    clipped: NDArray[Any] = np.clip(np.rint(values), -FULL_SCALE, FULL_SCALE - 1)
+    return clipped.astype(np.int16)

@@ -1,0 +1,1 @@
+"""Timing detectors side by side."""

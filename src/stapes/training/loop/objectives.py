@@ -1,0 +1,104 @@
+"""Losses. Each is a module that wraps the network it trains and maps a batch to one number."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stapes.model_file.layers import LOGIT_SCALE
+from stapes.model_file.weights import FloatModel
+from stapes.training.loop.rows import Batch
+from stapes.training.network.simulation import SimulatedModel
+from stapes.training.settings import Angle, Training
+from stapes.training.stages.quantise import Reals
+
+_ONSET_STEPS = 6
+
+
+class Objective(nn.Module):
+    """Cross-entropy against the targets, mixed with the KL divergence from a teacher."""
+
+    def __init__(self, network: nn.Module, settings: Training) -> None:
+        super().__init__()
+        self.network, self.settings = network, settings
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self._task_loss(self.network(batch.features), batch)
+
+    def _task_loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        settings = self.settings
+        smoothing = settings.label_smoothing
+        targets = batch.targets * (1 - smoothing) + smoothing / 2 if smoothing else batch.targets
+        losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        if batch.teacher is not None:
+            divergence = _divergence(batch.teacher, logits, settings.temperature)
+            losses = torch.lerp(losses, divergence, settings.teacher_weight)
+        if settings.onset_weight and logits.shape[1] > 1:  # a lone window has no onset
+            losses = losses * (1 + settings.onset_weight * _onsets(batch.targets))
+        loss = self._weighted_mean(losses, batch)
+        if settings.hard_negative_weight:
+            alarms = (functional.softplus(logits) * batch.negative).flatten()
+            worst = alarms.topk(max(1, round(len(alarms) * settings.hard_negative_share))).values
+            loss = loss + settings.hard_negative_weight * worst.mean()
+        return loss
+
+    def _weighted_mean(self, losses: Tensor, batch: Batch) -> Tensor:
+        extra = self.settings.negative_weight - 1
+        return (losses * (1 + extra * batch.negative) if extra else losses).mean()
+
+
+def _onsets(targets: Tensor) -> Tensor:
+    """Near 1 where the target is high now and was low a few steps ago."""
+    earlier = functional.pad(targets, (_ONSET_STEPS, 0))[:, :-_ONSET_STEPS]
+    return targets * (targets - earlier).relu()
+
+
+def _divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:
+    """KL(teacher, student) of the softened scores, scaled to keep the size of its gradient."""
+    teacher, student = teacher / temperature, student / temperature
+    gap = functional.softplus(student) - functional.softplus(teacher)
+    return (gap - teacher.sigmoid() * (student - teacher)) * temperature**2
+
+
+class AngleObjective(Objective):
+    """Turn the quantised backbone's features toward their class's row of the float classifier.
+
+    For features f of class y, with ``own = cos(f, w[y])`` and ``other = cos(f, w[1 - y])``::
+
+        loss = 1 - own + repel_weight * max(0, margin + other - own) + task_weight * cross-entropy
+
+    A soft target mixes the two classes' losses. A one-row classifier ``w`` has prototypes -w and w.
+    """
+
+    prototypes: Tensor
+    scale: Tensor
+
+    def __init__(
+        self,
+        network: SimulatedModel,
+        settings: Training,
+        angle: Angle,
+        source: FloatModel,
+        scale: Reals,
+    ) -> None:
+        """``scale`` is the real value of one code of each feature."""
+        super().__init__(network, settings)
+        self.angle, self._tensors = angle, network.tensors
+        network.layers[-1].requires_grad_(False)
+        rows = torch.tensor(source.state[f"layers.{len(source.layers) - 1}.conv.weight"]).flatten(1)
+        rows = rows if len(rows) == 2 else torch.cat([-rows, rows])
+        self.register_buffer("prototypes", functional.normalize(rows, dim=1))
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
+
+    def forward(self, batch: Batch) -> Tensor:
+        *_, features, output = self._tensors(batch.features)
+        directions = functional.normalize(features * self.scale, dim=-1, eps=1e-3)
+        other, speech = (directions @ self.prototypes.T).unbind(-1)
+        losses = torch.lerp(self._pull(other, speech), self._pull(speech, other), batch.targets)
+        loss = self._weighted_mean(losses, batch)
+        if self.angle.task_weight:
+            logits = output[..., 0] * LOGIT_SCALE
+            loss = loss + self.angle.task_weight * self._task_loss(logits, batch)
+        return loss
+
+    def _pull(self, own: Tensor, other: Tensor) -> Tensor:
+        return 1 - own + self.angle.repel_weight * (self.angle.margin + other - own).relu()

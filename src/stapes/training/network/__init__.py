@@ -1,0 +1,1 @@
+"""Networks in torch: float, fused and simulated integer."""

@@ -1,0 +1,110 @@
+"""The float network: one torch module that runs any table of layers."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from stapes.model_file.layers import FEATURE_SCALE, Frontend
+from stapes.model_file.weights import NORM_EPSILON, FloatModel, LayerSpec
+from stapes.training.network import fused
+from stapes.training.network.architectures import zero_unreached_taps
+from stapes.training.network.convolutions import depthwise, pointwise
+
+
+class Block(nn.Module):
+    """One layer. Standard modules hold its values, so that torch-pruning can cut them."""
+
+    def __init__(self, spec: LayerSpec, widths: Sequence[int]) -> None:
+        """``widths`` holds the channels of every tensor up to this layer's input."""
+        super().__init__()
+        self.spec = spec
+        if spec.kind != "mean":
+            groups = spec.channels if spec.kind == "depthwise" else 1
+            self.conv = nn.Conv1d(widths[-1], spec.channels, spec.taps, 1, 0, 1, groups, spec.bias)
+        if spec.norm:
+            self.norm = nn.BatchNorm1d(spec.channels, NORM_EPSILON)
+        if spec.projected and spec.skip is not None:
+            self.skip_conv = nn.Conv1d(widths[spec.skip], spec.channels, 1, bias=False)
+            self.skip_norm = nn.BatchNorm1d(spec.channels, NORM_EPSILON)
+
+    def forward(self, tensors: Sequence[Tensor]) -> Tensor:
+        spec, values = self.spec, tensors[-1]
+        if spec.kind == "mean":
+            return values.permute(2, 0, 1).mean(2, keepdim=True).permute(1, 2, 0)
+        weights = self.conv.weight.flatten(1)
+        if spec.kind == "depthwise":
+            values = depthwise(values, weights, spec.dilation, spec.causal)
+        else:
+            values = pointwise(values, weights, self.norm if spec.norm else None)
+        if self.conv.bias is not None:
+            values = values + self.conv.bias
+        if spec.skip is not None:
+            skip = tensors[spec.skip]
+            if spec.projected:
+                skip = pointwise(skip, self.skip_conv.weight.flatten(1), self.skip_norm)
+            values = values + skip
+        return values.relu() if spec.relu else values
+
+
+class Network(nn.Module):
+    """Maps int8 features (batch, time, features) to logits (batch, decisions).
+
+    A streaming network decides at every time step, and a window network once.
+    """
+
+    def __init__(self, frontend: Frontend, specs: Sequence[LayerSpec]) -> None:
+        super().__init__()
+        self.frontend, self.specs = frontend, tuple(specs)
+        self.fused = False
+        widths = [frontend.features, *(spec.channels for spec in specs)]
+        self.layers = nn.ModuleList(Block(spec, widths[: i + 1]) for i, spec in enumerate(specs))
+
+    @classmethod
+    def from_model(cls, model: FloatModel, fuse: bool = False) -> "Network":
+        """On the CPU, in evaluation mode. ``fuse`` asks for the C blocks, where they apply."""
+        network = cls(model.frontend, model.layers)
+        network.fused = fuse and fused.fits(model.layers)
+        state = {name: torch.tensor(array) for name, array in model.state.items()}
+        network.load_state_dict(network.state_dict() | state)
+        return network.eval()
+
+    def to_model(self) -> FloatModel:
+        """A copy of the present values."""
+        state = {
+            name: value.cpu().numpy().copy()
+            for name, value in self.state_dict().items()
+            if value.is_floating_point()
+        }
+        return FloatModel(self.frontend, self.specs, state)
+
+    def tensors(self, features: Tensor) -> list[Tensor]:
+        """The real features, then the output of every layer."""
+        tensors = [features * FEATURE_SCALE]
+        for layer in self.layers:
+            tensors.append(layer(tensors))
+        return tensors
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.fused and features.is_cpu and (self.training or not torch.is_grad_enabled()):
+            return fused.logits(list(self.layers), features)
+        scores = self.tensors(features)[-1].float()
+        return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 else scores[..., 0]
+
+
+def initialise(frontend: Frontend, specs: Sequence[LayerSpec], seed: int) -> FloatModel:
+    """An untrained network."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return zero_unreached_taps(Network(frontend, specs).to_model())
+
+
+def refresh_norms(model: FloatModel, features: Tensor) -> FloatModel:
+    """Measure batch norm's statistics anew, after a change that made them stale."""
+    network = Network.from_model(model).train()
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d):
+            module.momentum = 1.0
+    with torch.no_grad():
+        network(features)
+    return network.to_model()

@@ -1,0 +1,1 @@
+"""What each kind of stage in a recipe does."""

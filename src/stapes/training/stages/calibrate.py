@@ -1,0 +1,39 @@
+"""Shifting the output bias, which moves the operating point and keeps the ranking."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.model_file.layers import LOGIT_SCALE, IntegerModel, real_factor
+from stapes.model_file.weights import FloatModel
+from stapes.training.settings import Calibrate
+
+
+def threshold_logit(settings: Calibrate) -> float:
+    """The logit whose probability is the threshold."""
+    return math.log(settings.threshold / (1 - settings.threshold))
+
+
+def find_shift(negatives: NDArray[np.float32], settings: Calibrate, resolution: float) -> float:
+    """The largest multiple of ``resolution`` that flags no more than the allowed share."""
+    rank = negatives.size - 1 - math.floor(negatives.size * settings.false_alarms)
+    highest_unflagged = float(np.partition(negatives, rank, axis=None)[rank])
+    room = math.ceil((threshold_logit(settings) - highest_unflagged) / resolution) - 1
+    return min(room, math.floor(settings.max_raise / resolution)) * resolution
+
+
+def shift_float(model: FloatModel, shift: float) -> FloatModel:
+    """Add ``shift`` to every logit."""
+    name = f"layers.{len(model.layers) - 1}.conv.bias"
+    bias = model.state[name].copy()
+    bias[-1] += shift
+    return replace(model, state={**model.state, name: bias})
+
+
+def shift_integer(model: IntegerModel, shift: float) -> IntegerModel:
+    """Add ``shift`` to every logit, or a hair less. Logits still saturate at -8 and 8."""
+    *backbone, last = model.layers
+    change = np.floor(shift / LOGIT_SCALE / real_factor(last.multiplier, last.shift))
+    return replace(model, layers=(*backbone, replace(last, bias=(last.bias + change).astype("i4"))))

@@ -1,0 +1,197 @@
+"""The stages of a recipe. Each takes a trained model, and returns a new one with a report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stapes.errors import StapesError
+from stapes.files import atomic_path
+from stapes.model_file.layers import LOGIT_SCALE, SAMPLE_RATE, Frontend
+from stapes.model_file.weights import FloatModel
+from stapes.training.loop.fit import fit
+from stapes.training.loop.objectives import AngleObjective, Objective
+from stapes.training.loop.rows import Array, Rows
+from stapes.training.loop.validation import check_alive, measure, score
+from stapes.training.loop.world import World
+from stapes.training.network.architectures import widen
+from stapes.training.network.modules import Network, initialise, refresh_norms
+from stapes.training.network.simulation import SimulatedModel
+from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
+from stapes.training.stages import calibrate
+from stapes.training.stages.prune import group_widths, prune, widths_from_ratios, widths_within
+from stapes.training.stages.quantise import quantise
+from stapes.training.trained import Trained
+
+Report = dict[str, Any]
+
+_FLOAT_RESOLUTION = 2.0**-10
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a stage works with. ``rows`` gives a frontend's training and validation rows."""
+
+    rows: Callable[[Frontend], tuple[Rows, Rows]]
+    world: World
+    seed: int
+    teacher: FloatModel
+    checkpoint: Path
+    study: str
+    cache: Path
+
+
+def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Report]:
+    """Run one stage, refuse a collapsed result, and score it on the validation rows."""
+    weights, report = model.weights, Report()
+    match stage:
+        case Training():
+            network = Network.from_model(weights, bench.world.fused)
+            report["history"] = _train(Objective(network, stage), weights.frontend, bench)
+            model = Trained(network.to_model())
+        case Prune():
+            model, report = _prune(stage, weights, bench)
+        case Widen():
+            model = _refreshed(widen(weights, stage.context_ms), bench)
+        case Reset():
+            model = _refreshed(initialise(weights.frontend, weights.layers, bench.seed), bench)
+        case Quantise():
+            model, report = _quantise(stage, weights, bench)
+        case Calibrate():
+            model, report = _calibrate(stage, model, bench)
+    _, validation = bench.rows(model.weights.frontend)
+    check_alive(model.module(), validation.sample())
+    report["validation"] = measure(model.module(), validation, bench.world.device)
+    return model, {"kind": stage.kind, "parameters": model.weights.parameters, **report}
+
+
+def _refreshed(weights: FloatModel, bench: Bench) -> Trained:
+    return Trained(refresh_norms(weights, bench.rows(weights.frontend)[0].sample()))
+
+
+def _teacher_logits(settings: Training, frontend: Frontend, bench: Bench) -> Array | None:
+    """The teacher hears the same scenes once, through its own frontend."""
+    if not settings.teacher_weight:
+        return None
+    teacher = bench.teacher
+    if teacher.frontend.family != frontend.family:
+        raise StapesError(f"a {frontend.family} network needs a teacher of the same family")
+    train, _ = bench.rows(teacher.frontend)
+    path = bench.cache / "teachers" / f"{Trained(teacher).digest()}-{train.digest}.npy"
+    if not path.exists():
+        with atomic_path(path, force=True) as partial:
+            network = Network.from_model(teacher, bench.world.fused)
+            np.save(partial, train.logits(network, bench.world.device))
+    return np.asarray(np.load(path, "r"))
+
+
+def _rows_with_speech(frontend: Frontend, bench: Bench) -> tuple[Rows, Rows]:
+    train, validation = bench.rows(frontend)
+    if not all(rows.labels.any() and not rows.labels.all() for rows in (train, validation)):
+        raise StapesError("training needs both speech and its absence; add audio or more scenes")
+    return train, validation
+
+
+def _train(objective: Objective, frontend: Frontend, bench: Bench) -> list[dict[str, float]]:
+    train, validation = _rows_with_speech(frontend, bench)
+    settings = objective.settings
+    passes = settings.total_steps(len(train)) * settings.batch // len(validation)
+    return fit(
+        objective,
+        train,
+        bench.seed,
+        bench.world,
+        _teacher_logits(settings, frontend, bench),
+        bench.checkpoint,
+        lambda: measure(objective.network, validation, bench.world.device),
+        reports=min(5, 1 + passes // 10),  # validating must not outweigh training
+    )
+
+
+def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
+    report = Report()
+    if stage.search:
+        from stapes.training.stages.search import search_widths
+
+        settings, alone = stage.search.training, replace(bench.world, rank=0, size=1)
+        train, validation = _rows_with_speech(weights.frontend, bench)
+        teacher = _teacher_logits(settings, weights.frontend, replace(bench, world=alone))
+        sample = train.sample()
+
+        def try_widths(widths: list[int]) -> float:
+            network = Network.from_model(prune(weights, widths))
+            fit(Objective(network, settings), train, bench.seed, alone, teacher)
+            rate = measure(network, validation, alone.device)["fpr_at_95_recall"]
+            check_alive(network, sample)
+            alone.say(f"  widths {widths}: false positives {rate:.4f} at 95% recall")
+            return rate
+
+        journal = bench.checkpoint.with_name("search.journal")
+        report["trials"] = search_widths(
+            weights, stage.budget, stage.search, try_widths, bench.study, journal, bench.seed
+        )
+        # A small trial can win by learning sooner, so its proportions are grown to the budget.
+        shares = np.divide(report["trials"][0]["widths"], group_widths(weights))
+        report["widths"] = widths_within(weights, stage.budget, shares.tolist())
+    else:
+        report["widths"] = widths_from_ratios(weights, stage.budget, stage.ratios)
+    return _refreshed(prune(weights, report["widths"]), bench), report
+
+
+def _quantise(stage: Quantise, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
+    train, validation = bench.rows(weights.frontend)
+    device = bench.world.device
+    integer, scale = quantise(weights, train.sample(), stage.bits, stage.clipped_share)
+    report: Report = {"float": measure(Network.from_model(weights), validation, device)}
+    if stage.training:
+        simulated = SimulatedModel(integer)
+        report["rounded"] = measure(simulated, validation, device)
+        objective = (
+            AngleObjective(simulated, stage.training, stage.angle, weights, scale)
+            if stage.angle
+            else Objective(simulated, stage.training)
+        )
+        exact = replace(bench, world=replace(bench.world, bfloat16=False))
+        report["history"] = _train(objective, weights.frontend, exact)
+        integer = simulated.to_model()
+    return Trained(weights, integer), report
+
+
+def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained, Report]:
+    """The float network and the integer model each get their own shift."""
+    frontend, device = model.weights.frontend, bench.world.device
+    _, validation = bench.rows(frontend)
+    negative = validation.negative[:, 0]
+    if not negative.any():
+        raise StapesError("calibration needs validation scenes with no speech; there are none")
+    silent = validation.subset(negative)
+
+    def negatives(scored: Trained) -> Array:
+        return silent.logits(scored.module(), device)
+
+    def flagged(logits: Array) -> float:
+        return round(float(np.mean(logits >= calibrate.threshold_logit(stage))), 6)
+
+    logits = validation.logits(model.module(), device)
+    before = logits[negative]
+    floats = negatives(Trained(model.weights)) if model.integer else before
+    shift = calibrate.find_shift(floats, stage, _FLOAT_RESOLUTION)
+    result = Trained(calibrate.shift_float(model.weights, shift))
+    if model.integer:
+        shift = calibrate.find_shift(before, stage, LOGIT_SCALE)
+        result = Trained(result.weights, calibrate.shift_integer(model.integer, shift))
+    return result, {
+        "threshold": stage.threshold,
+        "shift": shift,
+        "negative_set": {
+            "description": "validation scenes with no speech",
+            "examples": validation.digest,
+            "decisions": before.size,
+            "seconds": before.size * frontend.step_samples / SAMPLE_RATE,
+        },
+        "false_alarms_before": flagged(before),
+        "false_alarms_after": flagged(negatives(result)),
+        "before": score(logits, validation),
+    }
