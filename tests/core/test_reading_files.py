@@ -43,6 +43,14 @@ def test_ordinary_formats_whatever_their_suffix(tmp_path, talk, name, codec, rat
         assert stapes.detect(shutil.copy(path, tmp_path / misnamed)) == found
 
 
+def test_tags_in_latin_1(tmp_path, talk):
+    wav = write_wav(tmp_path / "a.wav", talk).read_bytes()
+    tags = b"LIST\x12\0\0\0INFOINAM\6\0\0\0caf\xe9\0\0"
+    size = (len(wav) + len(tags) - 8).to_bytes(4, "little")
+    (tmp_path / "a.wav").write_bytes(b"RIFF" + size + wav[8:36] + tags + wav[36:])
+    np.testing.assert_array_equal(read_mono(tmp_path / "a.wav"), talk)
+
+
 def test_amr(tmp_path):
     frames = np.random.default_rng(0).integers(0, 256, (100, 32), np.uint8)
     frames[:, 0] = 0x3C  # a good frame of 20 ms at 12.2 kbit/s

@@ -31,7 +31,7 @@ def encode(path, samples, codec, rate=16_000, *, container=None, delay=0, video=
         track = output.add_stream(codec, rate, layout=layout)
         for offered in track.codec_context.codec.audio_formats:
             if offered.packed.name == kind:
-                track.format = offered
+                track.codec_context.format = offered
         if video:
             picture = output.add_stream("mpeg4", 5, width=32, height=32)
             for _ in range(int(5 * (len(samples) / rate + delay + 2))):
@@ -55,8 +55,8 @@ def decode(path):
             frame.to_ndarray().T if frame.format.is_planar else frame.to_ndarray()
             for frame in container.decode(track)
         ]
-        samples = np.concatenate([part.reshape(-1, track.channels) for part in parts])
-        return samples, track.sample_rate, track.codec_context.name
+        samples = np.concatenate([part.reshape(-1, track.codec_context.channels) for part in parts])
+        return samples, track.codec_context.sample_rate, track.codec_context.name
 
 
 def at_rate(samples, rate):

@@ -68,8 +68,10 @@ def _open_container(file: BinaryIO, name: str) -> "av.container.InputContainer":
     hint = f"audio{suffix if suffix in AUDIO_SUFFIXES else ''}"
     unnamed = SimpleNamespace(name=hint, read=file.read, seek=file.seek, tell=file.tell)
     options = {"protocol_whitelist": "none"}
+    # From version 19, PyAV takes tags in any encoding without being asked.
+    tags: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     try:
-        return av.open(unnamed, "r", container_options=options, metadata_errors="replace")
+        return av.open(unnamed, "r", container_options=options, **tags)
     except (av.FFmpegError, OSError) as error:
         raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
 
@@ -99,14 +101,18 @@ class AudioReader:
             try:
                 self._container = stack.enter_context(_open_container(source, self.name))
                 tracks = self._container.streams.audio
-                if not tracks or tracks[0].codec_context is None or not tracks[0].channels:
+                if (
+                    not tracks
+                    or tracks[0].codec_context is None
+                    or not tracks[0].codec_context.channels
+                ):
                     raise StapesError("has no audio track that can be decoded")
                 self.track = tracks[0]
-                self.sample_rate = checked_rate(self.track.sample_rate)
-                self.channels = checked_channels(self.track.channels)
+                self.sample_rate = checked_rate(self.track.codec_context.sample_rate)
+                self.channels = checked_channels(self.track.codec_context.channels)
             except StapesError as error:
                 raise StapesError(f"{self.name}: {error}") from None
-            self.layout = self.track.layout
+            self.layout = self.track.codec_context.layout
             self._close = stack.pop_all().close
 
     def __enter__(self) -> Self:

@@ -46,7 +46,7 @@ def _stated_seconds(container: InputContainer, track: av.AudioStream, size: int)
         return (container.duration or 0) / av.time_base if kind == "matroska" else 0
     seconds = float(track.duration * track.time_base)
     # An estimate for an MP3 is its size over its bit rate, so it never asks for more bytes.
-    lacks_bytes = kind == "mp3" and seconds * (track.bit_rate or 0) / 8 > size * 1.01
+    lacks_bytes = kind == "mp3" and seconds * (track.codec_context.bit_rate or 0) / 8 > size * 1.01
     return seconds if lacks_bytes or kind in _STATE_TRACK_LENGTH else 0
 
 
