@@ -87,7 +87,8 @@ def test_every_format_stays_valid_for_any_name(run_cli, talk):
     rows = list(csv.DictReader(io.StringIO(output["csv"], newline="")))
     assert len(rows) == count
     assert {row["file"] for row in rows} >= {"./=1+1.wav", files[1], files[3]}
-    assert "\x1b" not in output["table"]
+    assert not any("\x1b" in text for text in output.values())
+    assert "語\u00a0\\x1b[31m.wav" in {row["file"] for row in rows}
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

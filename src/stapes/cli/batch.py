@@ -16,8 +16,9 @@ from stapes.audio.reading import AudioReader, find_audio
 from stapes.cli.console import ProgressBar, complain
 from stapes.detection import detect_recording
 from stapes.errors import StapesError, describe
+from stapes.escaping import one_field
 from stapes.files import check_writable
-from stapes.labels.writing import Detection, rttm_name
+from stapes.labels.writing import Detection
 from stapes.model import Model
 from stapes.segments import SegmenterSettings
 
@@ -77,7 +78,7 @@ class Detector:
 
 def _key(name: object) -> str:
     """Names that a file system or an RTTM file could not tell apart have one key."""
-    return rttm_name(str(name)).casefold()
+    return one_field(str(name)).casefold()
 
 
 def _named(paths: list[Path], folders: set[Path]) -> list[Input]:

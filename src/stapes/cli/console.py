@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from stapes.errors import StapesError, describe
-from stapes.labels.writing import printable
+from stapes.escaping import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -17,8 +17,8 @@ from stapes.audio.live_input import Microphone, RawPcm, input_devices
 from stapes.cli import options
 from stapes.cli.console import complain
 from stapes.errors import StapesError
+from stapes.escaping import printable
 from stapes.files import atomic_path
-from stapes.labels.writing import printable
 from stapes.segments import Event, SegmenterSettings
 from stapes.stream import MAX_UTTERANCE_SECONDS, Stream, Utterance, UtteranceCutter
 

@@ -10,8 +10,8 @@ import typer
 from stapes.cli import options
 from stapes.detection import probabilities
 from stapes.errors import StapesError, require
+from stapes.escaping import printable
 from stapes.files import atomic_path, check_writable
-from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings, segment_scores
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from stapes.audio import read_blocks
 from stapes.audio.excerpts import BlockCursor
 from stapes.detection import Probabilities
-from stapes.labels.writing import printable
+from stapes.escaping import printable
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import Segment, to_samples
 

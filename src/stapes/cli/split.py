@@ -12,8 +12,8 @@ from stapes.cli import options
 from stapes.cli.batch import Batch, Detector, Input
 from stapes.cli.console import tidy_termination
 from stapes.errors import StapesError, describe
+from stapes.escaping import printable
 from stapes.files import atomic_path
-from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings
 from stapes.stream import MAX_UTTERANCE_SECONDS

@@ -11,8 +11,8 @@ from stapes.cli import options
 from stapes.cli.batch import Batch, Detector
 from stapes.cli.console import tidy_termination
 from stapes.errors import StapesError
+from stapes.escaping import printable
 from stapes.files import check_writable
-from stapes.labels.writing import printable
 from stapes.model import load_model
 from stapes.segments import Segment, SegmenterSettings
 

@@ -1,12 +1,10 @@
 """Segments as text, in the formats that people and other programs read."""
 
-import csv
-import io
 import json
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from stapes.escaping import csv_cell, one_field, printable
 from stapes.segments import Segment
 
 
@@ -17,16 +15,6 @@ class Detection(NamedTuple):
     name: str
     duration: float
     segments: list[Segment]
-
-
-def printable(text: str) -> str:
-    """Text on one line that cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def rttm_name(name: str) -> str:
-    """One field: RTTM has no quoting, and readers take ";" to start a comment."""
-    return re.sub(r"[\s;]", "_", "".join(c if c.isprintable() else "_" for c in name)) or "_"
 
 
 def _table(detections: Sequence[Detection]) -> str:
@@ -50,23 +38,16 @@ def _json(detections: Sequence[Detection]) -> str:
 
 
 def _csv(detections: Sequence[Detection]) -> str:
-    text = io.StringIO()
-    text.write("file,start,end\n")
+    lines = ["file,start,end\n"]
     for file, _, _, segments in detections:
-        # A spreadsheet would run "=name" as a formula. "./=name" is the same file, and is text.
-        formula = file[:1].isspace() or file.startswith(("=", "+", "-", "@"))
-        cell = io.StringIO()
-        # Quoted for any separator, because spreadsheets differ by locale in where they split.
-        quoting: Any = csv.QUOTE_ALL if re.search(r"[;\t]", file) else csv.QUOTE_MINIMAL
-        csv.writer(cell, quoting=quoting).writerow([f"./{file}" if formula else file])
-        name = cell.getvalue().removesuffix("\r\n")
-        text.writelines(f"{name},{start:.3f},{end:.3f}\n" for start, end in segments)
-    return text.getvalue()
+        cell = csv_cell(file)
+        lines += (f"{cell},{start:.3f},{end:.3f}\n" for start, end in segments)
+    return "".join(lines)
 
 
 def _rttm(detections: Sequence[Detection]) -> str:
     return "".join(
-        f"SPEAKER {rttm_name(name)} 1 {start:.3f} {round(end, 3) - round(start, 3):.3f} "
+        f"SPEAKER {one_field(name)} 1 {start:.3f} {round(end, 3) - round(start, 3):.3f} "
         "<NA> <NA> speech <NA> <NA>\n"
         for _, name, _, segments in detections
         for start, end in segments
