@@ -70,13 +70,14 @@ stapes_kernels stapes_best_kernels(void);
 
 /* ---- Model ---------------------------------------------------------------------------------- */
 
-typedef enum { STAPES_STREAMING = 0, STAPES_WINDOW = 1 } stapes_family;
+/* A frontend's identity. What one computes never changes: a change is a new frontend. */
+typedef enum { STAPES_STREAMING = 0, STAPES_WINDOW = 1, STAPES_FRUGAL = 2 } stapes_family;
 
 typedef struct {
     uint16_t family;          /* a stapes_family */
-    uint16_t bands;           /* streaming: 4..40; window: 64 */
-    uint16_t step_samples;    /* streaming: 256; window: 160..16000 */
-    uint16_t context_samples; /* streaming: 512; window: 640..16000, a multiple of 160 */
+    uint16_t bands;           /* window: 64; the others: 4..40 */
+    uint16_t step_samples;    /* streaming: 256; frugal: 512; window: 160..16000 */
+    uint16_t context_samples; /* window: 640..16000, a multiple of 160; the others: 512 */
 } stapes_frontend_settings;
 
 /* Filled by stapes_model_load(). States copy what they need, so it may live on the stack. */
@@ -86,6 +87,8 @@ typedef struct {
     uint32_t layers;
     uint32_t parameters;    /* of the float network that it came from */
     uint32_t macs_per_step; /* the network's multiply-adds */
+    uint8_t causal;         /* 1 if the network remembers earlier steps */
+    uint8_t settled_steps;  /* how late the settled output is; 0 if the live one serves as both */
     stapes_kernels kernels; /* the best; the one field that a caller may change, to PORTABLE */
 } stapes_model;
 

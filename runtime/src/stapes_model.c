@@ -110,6 +110,8 @@ stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t s
     model->frontend.context_samples = header->context_samples;
     model->layers = header->layers;
     model->parameters = header->parameters;
+    model->causal = header->family != STAPES_WINDOW;
+    model->settled_steps = 0;
     model->kernels = stapes_best_kernels();
     return stapes_frontend_size(&model->frontend) ? check_layers(model) : STAPES_MALFORMED;
 }

@@ -44,7 +44,9 @@ static PyObject *load(PyObject *module, PyObject *args) {
         PyMem_Free(model);
         return NULL;
     }
-    return Py_BuildValue("N(iikkn)", capsule, model->frontend.family, model->frontend.step_samples,
+    return Py_BuildValue("N(iiiiiikkn)", capsule, model->frontend.family, model->frontend.bands,
+                         model->frontend.step_samples, model->frontend.context_samples,
+                         model->causal, model->settled_steps,
                          (unsigned long)model->parameters, (unsigned long)model->macs_per_step,
                          (Py_ssize_t)stapes_detector_size(model));
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.model_file.layers import FAMILIES, Family
+from stapes.model_file.layers import FRONTENDS, Family, Frontend
 
 MODEL_FOLDER = Path(__file__).parent / "models"
 MODEL_SUFFIX = ".stapes"
@@ -25,7 +25,11 @@ class Model:
     name: str
     data: bytes = field(repr=False)
     family: Family = field(init=False)
+    frontend: Frontend = field(init=False)
     step_samples: int = field(init=False)
+    settled_steps: int = field(init=False)
+    """How many steps late the settled probability is. At 0, the live one serves as both."""
+    causal: bool = field(init=False)
     parameters: int = field(init=False)
     macs_per_step: int = field(init=False)
     state_bytes: int = field(init=False)
@@ -33,9 +37,17 @@ class Model:
     handle: Any = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        handle, (family, *sizes) = _engine.load(self.data)
-        names = ("step_samples", "parameters", "macs_per_step", "state_bytes")
-        vars(self).update(zip(names, sizes, strict=True), family=FAMILIES[family], handle=handle)
+        handle, (identity, bands, step, context, causal, *sizes) = _engine.load(self.data)
+        frontend = Frontend(FRONTENDS[identity], bands, step, context)
+        names = ("settled_steps", "parameters", "macs_per_step", "state_bytes")
+        vars(self).update(
+            zip(names, sizes, strict=True),
+            family=frontend.family,
+            frontend=frontend,
+            step_samples=step,
+            causal=bool(causal),
+            handle=handle,
+        )
 
     def __reduce__(self) -> tuple[type, tuple[str, bytes]]:
         return Model, (self.name, self.data)

@@ -69,8 +69,8 @@ def test_format_1_stays_as_it_is():
         (lambda data: data[:-1], "cut short"),
         (lambda data: data + b"\0", "too large"),
         (lambda data: changed(data, 500, data[500] ^ 1), "corrupt"),
-        (lambda data: sealed(changed(data, 4, 2)), "newer Stapes"),
-        (lambda data: sealed(changed(data, 16, 2)), "malformed"),  # family
+        (lambda data: sealed(changed(data, 4, 3)), "newer Stapes"),
+        (lambda data: sealed(changed(data, 16, 1)), "malformed"),  # family
         (lambda data: sealed(changed(data, 18, 200)), "malformed"),  # bands
         (lambda data: sealed(changed(data, 24 + 16 * 4, 0x80)), "malformed"),  # a weight of -128
         (lambda data: sealed(changed(data, -8, 9)), "malformed"),  # the last layer's kind

@@ -18,6 +18,7 @@ _PREFIX = re.compile(r"(?<![A-Za-z0-9])(stapes|STAPES)(?=_|\.h\b)")
 _OPTIONAL_FILES = {
     "STREAMING": ("stapes_streaming",),
     "WINDOW": ("stapes_window",),
+    "FRUGAL": ("stapes_frugal",),
     "INT4": ("stapes_int4",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon"),
 }
@@ -26,7 +27,7 @@ _OPTIONAL_FILES = {
 def engine_files(model: IntegerModel) -> dict[str, str]:
     """The sources that ``model`` needs on a microcontroller, by their paths in an export."""
     runtime = runtime_folder()
-    needed = {model.frontend.family.upper(), *(f"INT{layer.bits}" for layer in model.layers)}
+    needed = {model.frontend.name.upper(), *(f"INT{layer.bits}" for layer in model.layers)}
     unneeded = [switch for switch in _OPTIONAL_FILES if switch not in needed]
     left_out = tuple(start for switch in unneeded for start in _OPTIONAL_FILES[switch])
     files = {

@@ -11,10 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.model_file.layers import FAMILIES, Frontend, IntegerModel, Layer, LayerKind
+from stapes.model_file.layers import (
+    FORMAT_VERSION,
+    FRONTENDS,
+    Frontend,
+    IntegerModel,
+    Layer,
+    LayerKind,
+)
 
 MAGIC = b"STPS"
-FORMAT_VERSION = 1
 MAX_BYTES = 4 << 20
 MAX_LAYERS = 128
 MAX_CHANNELS = 1024
@@ -22,8 +28,11 @@ MAX_TAPS = 255
 MAX_REACH = 4095
 """Steps or frames from a depthwise layer's oldest tap to its newest."""
 MAX_SHIFT = 30
+MAX_SETTLED_STEPS = 16
 
 _HEADER = struct.Struct("<4sHHII4H")
+_FACTS = struct.Struct("<HBB")
+"""What format 2 adds to the header: features, causal and settled steps."""
 _ROW = struct.Struct("<HHBBBb")
 _POINTWISE, _ADD_SKIP, _DENSE_SKIP, _DEPTHWISE, _MEAN = range(5)
 _KINDS: tuple[LayerKind, ...] = ("pointwise", "pointwise", "pointwise", "depthwise", "mean")
@@ -32,7 +41,10 @@ _KINDS: tuple[LayerKind, ...] = ("pointwise", "pointwise", "pointwise", "depthwi
 def encode(model: IntegerModel) -> bytes:
     """The model's file. Raises `StapesError` for a model that the engine cannot run exactly."""
     _check(model)
-    data = rows = b""
+    front = model.frontend
+    version = 1 if _stays_in_format_1(model) else FORMAT_VERSION
+    data = _FACTS.pack(front.features, model.causal, model.settled_steps) if version > 1 else b""
+    rows = b""
     for index, layer in enumerate(model.layers):
         bias = layer.bias - _zero_point_total(model.frontend, model.layers[:index], layer)
         kind, argument, weights, added = _MEAN, 0, b"", b""
@@ -57,9 +69,8 @@ def encode(model: IntegerModel) -> bytes:
     size = _HEADER.size + len(data) + len(rows) + 4
     if size > MAX_BYTES:
         raise StapesError(f"the model needs {size} bytes, and the limit is {MAX_BYTES}")
-    front = model.frontend
-    settings = FAMILIES.index(front.family), front.bands, front.step_samples, front.context_samples
-    header = MAGIC, FORMAT_VERSION, len(model.layers), size, model.parameters
+    settings = FRONTENDS.index(front.name), front.bands, front.step_samples, front.context_samples
+    header = MAGIC, version, len(model.layers), size, model.parameters
     body = _HEADER.pack(*header, *settings) + data + rows
     return body + struct.pack("<I", zlib.crc32(body))
 
@@ -70,7 +81,7 @@ def decode(data: bytes) -> IntegerModel:
         raise StapesError("this is not a Stapes model file")
     if len(data) < _HEADER.size + 4:
         raise StapesError("the model file is cut short")
-    _, version, count, size, parameters, family, *settings = _HEADER.unpack_from(data)
+    _, version, count, size, parameters, identity, *settings = _HEADER.unpack_from(data)
     if version > FORMAT_VERSION:
         raise StapesError(f"the model file has format {version}, which needs a newer Stapes")
     if len(data) < size:
@@ -79,19 +90,34 @@ def decode(data: bytes) -> IntegerModel:
         raise StapesError("the model file is too large")
     if zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
         raise StapesError("the model file is corrupt")
+    if identity >= len(FRONTENDS):
+        raise StapesError(f"the model file has frontend {identity}, which needs a newer Stapes")
     try:
-        frontend = Frontend(FAMILIES[family], *settings)
+        frontend = Frontend(FRONTENDS[identity], *settings)
+        start, features, causal, settled_steps = _HEADER.size, frontend.features, None, 0
+        if version > 1:
+            features, flag, settled_steps = _FACTS.unpack_from(data, start)
+            start, causal = start + _FACTS.size, bool(flag)
+        if features != frontend.features:
+            raise ValueError(
+                f"it was made for {features} features, and its frontend gives {frontend.features}"
+            )
         table = size - 4 - count * _ROW.size
-        reader = _Reader(data[_HEADER.size : table])
+        reader = _Reader(data[start:table])
         layers: tuple[Layer, ...] = ()
         for row in _ROW.iter_unpack(data[table:-4]):
             layers += (_read_layer(reader, row, frontend, layers),)
-        model = IntegerModel(frontend, layers, parameters)
+        model = IntegerModel(frontend, layers, parameters, settled_steps, causal, version)
         if encode(model) != data:
             raise ValueError("it has bytes that no model accounts for")
     except (ValueError, IndexError, struct.error) as error:
         raise StapesError(f"the model file is malformed: {error}") from error
     return model
+
+
+def _stays_in_format_1(model: IntegerModel) -> bool:
+    implied = model.frontend.name == ("streaming" if model.causal else "window")
+    return implied and not model.settled_steps
 
 
 def _padded(values: NDArray[Any], dtype: str = "i1") -> NDArray[Any]:
@@ -162,6 +188,8 @@ def _read_layer(
     reader: _Reader, row: tuple[int, ...], frontend: Frontend, earlier: tuple[Layer, ...]
 ) -> Layer:
     outputs, dilation, kind, stored_bits, argument, zero_point = row
+    if kind >= len(_KINDS):
+        raise ValueError(f"layer {len(earlier)} is of the unknown kind {kind}")
     bits: Literal[4, 8] = 4 if stored_bits == 4 else 8
     width = outputs + -outputs % 4
     bias = reader.take(outputs, "<i4")
@@ -200,12 +228,20 @@ def _read_layer(
 def _check(model: IntegerModel) -> None:
     front, layers = model.frontend, model.layers
     if front.family == "streaming":
-        runs = 4 <= front.bands <= 40 and (front.step_samples, front.context_samples) == (256, 512)
+        step = 512 if front.name == "frugal" else 256
+        runs = 4 <= front.bands <= 40 and (front.step_samples, front.context_samples) == (step, 512)
     else:
         runs = front.bands == 64 and 160 <= front.step_samples <= 16_000
         runs = runs and front.context_samples in range(640, 16_001, 160)
     if not runs:
         raise StapesError(f"the engine has no such frontend: {front}")
+    if model.causal and front.frames > 1:
+        raise StapesError("a causal network takes one frame at each step")
+    most = MAX_SETTLED_STEPS if model.causal else 0
+    if not 0 <= model.settled_steps <= most:
+        raise StapesError(
+            f"this model may settle 0 to {most} steps late, not {model.settled_steps}"
+        )
     if not 1 <= len(layers) <= MAX_LAYERS:
         raise StapesError(f"a model has 1 to {MAX_LAYERS} layers, not {len(layers)}")
     for index, layer in enumerate(layers):
@@ -214,8 +250,9 @@ def _check(model: IntegerModel) -> None:
         ):
             raise StapesError(f"layer {index} ({layer.kind}) {fault}")
     channels, _, frames = _tensor(front, layers, len(layers))
-    if (channels, frames, layers[-1].zero_point) != (1, 1, 0):
-        raise StapesError("the last layer must give one logit, with a zero point of 0")
+    if (channels, frames, layers[-1].zero_point) != (model.outputs, 1, 0):
+        logits = "a live and a settled logit" if model.settled_steps else "one logit"
+        raise StapesError(f"the last layer must give {logits}, with a zero point of 0")
 
 
 def _shape_fault(frontend: Frontend, earlier: tuple[Layer, ...], layer: Layer) -> str | None:

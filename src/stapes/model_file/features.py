@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.model_file.layers import FAMILIES, Frontend
+from stapes.model_file.layers import FRONTENDS, Frontend
 
 
 def _packed(frontend: Frontend) -> tuple[int, ...]:
     sizes = (frontend.bands, frontend.step_samples, frontend.context_samples)
     if not all(0 < size < 1 << 16 for size in sizes):
         raise StapesError(f"the engine cannot run {frontend}")
-    return (FAMILIES.index(frontend.family), *sizes)
+    return (FRONTENDS.index(frontend.name), *sizes)
 
 
 def frontend_bytes(frontend: Frontend) -> int:

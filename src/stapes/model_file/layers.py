@@ -9,7 +9,7 @@ int8. A layer reads the tensor before it, and computes for each output channel::
 
 This is TFLite's double rounding for the real factor ``multiplier / 2**(8 + shift)``. An eight-bit
 multiplier keeps the product within 32 bits. A ReLU is a zero point of -128. The last layer has
-one channel: the logit of speech.
+one channel, the live logit of speech, and a second for the settled one if the model has that.
 """
 
 from dataclasses import dataclass
@@ -18,28 +18,52 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.errors import StapesError
+
 SAMPLE_RATE = 16_000
 FEATURE_SCALE = 1 / 32
 """Real value of one feature code. The zero point is 0."""
 LOGIT_SCALE = 1 / 16
 """Real value of one output code. The zero point is 0."""
 STREAMING_CUES = 18
-"""Features that follow the mel bands in the streaming frontend."""
+"""Features that follow the mel bands in the streaming and frugal frontends."""
+FORMAT_VERSION = 2
+"""Of the model files that this release writes."""
 
+FrontendName = Literal["streaming", "window", "frugal"]
+FRONTENDS: tuple[FrontendName, ...] = get_args(FrontendName)
+"""In the order of their numbers in a model file."""
 Family = Literal["streaming", "window"]
-FAMILIES: tuple[Family, ...] = get_args(Family)
-"""In the order of the engine's ``stapes_family``."""
 LayerKind = Literal["pointwise", "depthwise", "mean"]
+
+
+def check_kind(kind: str) -> None:
+    """Raises `StapesError` unless `kind` is a `LayerKind`."""
+    if kind not in get_args(LayerKind):
+        raise StapesError(f"'{kind}' is no kind of layer ({', '.join(get_args(LayerKind))})")
 
 
 @dataclass(frozen=True)
 class Frontend:
-    """How samples become features. The defaults are the streaming family's."""
+    """How samples become features. ``name`` is the identity: what a name computes never changes.
 
-    family: Family = "streaming"
+    >>> Frontend("frugal", 18, 512, 512).features
+    36
+    """
+
+    name: FrontendName = "streaming"
     bands: int = 32
     step_samples: int = 256
     context_samples: int = 512
+
+    def __post_init__(self) -> None:
+        if self.name not in FRONTENDS:
+            raise StapesError(f"'{self.name}' is no frontend ({', '.join(FRONTENDS)})")
+
+    @property
+    def family(self) -> Family:
+        """Whether a step gives one new frame ("streaming") or a whole window of them."""
+        return "window" if self.name == "window" else "streaming"
 
     @property
     def features(self) -> int:
@@ -58,7 +82,7 @@ class Layer:
 
     ``weights`` is (outputs, inputs) for a pointwise layer, (channels, taps) with the oldest tap
     first for a depthwise one, and (channels, 0) for a mean, which sums its frames. Depthwise layers
-    are causal in a streaming model and centred in a window model, and pad with real zeros.
+    look only back in a causal model, are centred in any other, and pad with real zeros.
 
     A pointwise layer may also read the earlier tensor ``skip``. ``skip_weights`` is then
     (outputs, channels of that tensor), or (outputs,) to add each channel to its own output.
@@ -76,16 +100,49 @@ class Layer:
     skip_weights: NDArray[np.int8] | None = None
     bits: Literal[4, 8] = 8
 
+    def __post_init__(self) -> None:
+        check_kind(self.kind)
+
 
 def real_factor(multiplier: NDArray[np.uint8], shift: NDArray[np.uint8]) -> NDArray[np.float64]:
     """Output codes for each unit of a layer's total."""
     return np.ldexp(multiplier.astype(np.float64), -8 - shift.astype(np.int32))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class IntegerModel:
-    """The contents of a model file. ``parameters`` counts the float network that it came from."""
+    """The contents of a model file."""
 
     frontend: Frontend
     layers: tuple[Layer, ...]
     parameters: int
+    """Of the float network that it came from."""
+    settled_steps: int
+    """How many steps late the second output is. At 0 there is one output, which serves as both."""
+    causal: bool
+    """Whether the network remembers earlier steps. By default it does where a step is one frame."""
+    format_version: int
+    """A model from a format-1 file is written as format 1 again, if that can still hold it."""
+
+    def __init__(
+        self,
+        frontend: Frontend,
+        layers: tuple[Layer, ...],
+        parameters: int,
+        settled_steps: int = 0,
+        causal: bool | None = None,
+        format_version: int = FORMAT_VERSION,
+    ) -> None:
+        vars(self).update(
+            frontend=frontend,
+            layers=layers,
+            parameters=parameters,
+            settled_steps=settled_steps,
+            causal=frontend.frames == 1 if causal is None else causal,
+            format_version=format_version,
+        )
+
+    @property
+    def outputs(self) -> int:
+        """Channels of the last layer: the live logit, then the settled one if there is one."""
+        return 2 if self.settled_steps else 1

@@ -20,9 +20,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.model_file.layers import Frontend, LayerKind
+from stapes.model_file.layers import Frontend, LayerKind, check_kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NORM_EPSILON = 1e-5
 
 Floats = NDArray[np.float32]
@@ -34,7 +34,8 @@ class LayerSpec:
 
     Its entries in the state are ``layers.I.conv.*`` and ``layers.I.norm.*``, named and shaped as
     torch's ``Conv1d`` and ``BatchNorm1d``. A ``projected`` skip first passes through
-    ``layers.I.skip_conv`` and ``layers.I.skip_norm``. A last layer of two channels scores
+    ``layers.I.skip_conv`` and ``layers.I.skip_norm``. A last layer of two channels holds the
+    live and the settled logit where the model has ``settled_steps``. In any other model it scores
     (other, speech), and their difference is the logit.
     """
 
@@ -48,6 +49,9 @@ class LayerSpec:
     relu: bool = False
     skip: int | None = None
     projected: bool = False
+
+    def __post_init__(self) -> None:
+        check_kind(self.kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,14 @@ class FloatModel:
     layers: tuple[LayerSpec, ...]
     state: Mapping[str, Floats]
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    settled_steps: int = 0
+    """How many steps late the second output is. At 0 there is one output, which serves as both."""
+
+    @property
+    def causal(self) -> bool:
+        """Whether the network remembers earlier steps, and looks at no later frame."""
+        centred = any(spec.kind == "depthwise" and not spec.causal for spec in self.layers)
+        return self.frontend.frames == 1 and not centred
 
     @property
     def parameters(self) -> int:
@@ -79,7 +91,7 @@ class FloatModel:
         return count_parameters(self.frontend, self.layers)
 
     def folded(self) -> tuple[FloatLayer, ...]:
-        """The same function without batch norm, ending in one logit. A mean layer averages."""
+        """The same function without batch norm, ending in logits. A mean layer averages."""
         return tuple(self._fold(index, spec) for index, spec in enumerate(self.layers))
 
     def _fold(self, index: int, spec: LayerSpec) -> FloatLayer:
@@ -93,7 +105,7 @@ class FloatModel:
             bias = bias + skip_bias
         elif spec.skip is not None:
             skip_weights = np.ones(spec.channels, np.float32)
-        if index == len(self.layers) - 1 and spec.channels == 2:
+        if index == len(self.layers) - 1 and spec.channels == 2 and not self.settled_steps:
             weights, bias = weights[1:] - weights[:1], bias[1:] - bias[:1]
         return FloatLayer(
             spec.kind, weights, bias, spec.relu, spec.dilation, spec.causal, spec.skip, skip_weights
@@ -139,13 +151,18 @@ def count_parameters(frontend: Frontend, layers: Sequence[LayerSpec]) -> int:
 
 
 def encode_weights(model: FloatModel) -> bytes:
-    """The contents of a weights file."""
-    description = {
-        "version": FORMAT_VERSION,
+    """The contents of a weights file, in format 1 where that can hold the model."""
+    description: dict[str, Any] = {
+        "version": 1,
         "frontend": asdict(model.frontend),
         "layers": [asdict(spec) for spec in model.layers],
         "metadata": dict(model.metadata),
     }
+    if model.settled_steps or model.frontend.name == "frugal":
+        description.update(version=FORMAT_VERSION, settled_steps=model.settled_steps)
+    else:
+        sizes = description["frontend"]
+        description["frontend"] = {"family": sizes.pop("name"), **sizes}
     state = {name: np.ascontiguousarray(array) for name, array in model.state.items()}
     return safetensors.numpy.save(state, metadata={"stapes": json.dumps(description)})
 
@@ -160,15 +177,21 @@ def load_weights(path: Path) -> FloatModel:
             state = {name: file.get_tensor(name) for name in list(file.keys())}
         if description["version"] > FORMAT_VERSION:
             raise StapesError(
-                f"{path}: weights format {description['version']} is newer than this release"
+                f"weights format {description['version']} is newer than this release"
                 f" reads ({FORMAT_VERSION}); upgrade stapes"
             )
+        if description["version"] == 1:
+            description["frontend"]["name"] = description["frontend"].pop("family")
+            description["settled_steps"] = 0
         frontend = Frontend(**description["frontend"])
         layers = tuple(LayerSpec(**spec) for spec in description["layers"])
-        model = FloatModel(frontend, layers, state, description["metadata"])
+        settled_steps = description["settled_steps"]
+        model = FloatModel(frontend, layers, state, description["metadata"], settled_steps)
         expected = state_shapes(frontend, layers)
     except (safetensors.SafetensorError, json.JSONDecodeError, LookupError, TypeError) as error:
         raise StapesError(f"{path}: not a Stapes float weights file ({error})") from error
+    except StapesError as error:
+        raise StapesError(f"{path}: {error}") from None
     if {name: array.shape for name, array in state.items()} != expected:
         raise StapesError(f"{path}: the arrays do not match the table of layers")
     return model
