@@ -1,12 +1,14 @@
 """What commands show while they work: errors, a progress bar, and a clean stop."""
 
+import io
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
 from stapes.errors import StapesError, describe
 from stapes.escaping import printable
@@ -23,11 +25,60 @@ def complain(error: StapesError | OSError | str) -> None:
     print("stapes:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
+def say(message: str) -> None:
+    """Say on standard error what was done."""
+    print(printable(message), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 file" or "2 files"."""
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def emit(text: str) -> None:
     """Write results to standard output as UTF-8, whatever the locale."""
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
+
+
+class _ClosedStream(io.RawIOBase):
+    """Stands for a stream that the program was started without. Only using it is an error."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def readable(self) -> bool:
+        return True
+
+    def writable(self) -> bool:
+        return True
+
+    def readinto(self, _: object) -> NoReturn:
+        raise StapesError(f"{self._name} is closed")
+
+    def write(self, _: object) -> NoReturn:
+        raise StapesError(f"{self._name} is closed")
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Turn a closed or full standard stream into one error, raised inside the block."""
+    # A closed stream's number would go to the next file opened, and a library's log with it.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(2, "w", closefd=False), errors="replace")
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BufferedReader(_ClosedStream("standard input")))
+    sys.stdout = sys.stdout or io.TextIOWrapper(_ClosedStream("standard output"))
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, and print a traceback
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 class ProgressBar:
@@ -56,7 +107,7 @@ class ProgressBar:
             self._bar = Progress(
                 console=Console(stderr=True), transient=True, redirect_stdout=False
             )
-            self._bar.add_task(f"{self._files} file{'s' * (self._files != 1)}", total=self._files)
+            self._bar.add_task(counted(self._files, "file"), total=self._files)
             self._bar.start()
         self._bar.update(self._bar.task_ids[0], completed=files_done)
 
@@ -67,7 +118,7 @@ def tidy_termination() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     finally:
