@@ -203,7 +203,7 @@ def test_a_long_file_is_never_held_whole(tmp_path, monkeypatch):
     (tmp_path / "long.wav").write_bytes(audio)
     detector = load_detector("mine")
     tracemalloc.start()
-    scored = score_recording(recordings.Recording("long", tmp_path / "long.wav"), [detector])
+    scored = score_recording(recordings.MarkedRecording("long", tmp_path / "long.wav"), [detector])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(scored.truth) == 30_000

@@ -5,7 +5,7 @@ from random_models import random_streaming_model, random_window_model
 import stapes
 from stapes.errors import StapesError
 from stapes.evaluation.detectors import peers
-from stapes.evaluation.detectors.interface import Detector, Run, cold, load_detector
+from stapes.evaluation.detectors.interface import Run, RunnableDetector, cold, load_detector
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
 from stapes.evaluation.protocol import Label, Scores, frame_truth, windows
 from stapes.model_file import encode
@@ -95,7 +95,7 @@ def test_a_cold_window_is_the_mean_of_seven_fresh_feeds():
     def start():
         return lambda samples: np.cumsum(samples.reshape(-1, 512).sum(axis=1), dtype=np.float32)
 
-    counter = cold(Detector("counter", start, 512, 512, "fed 32 ms"))
+    counter = cold(RunnableDetector("counter", start, 512, 512, "fed 32 ms"))
     expected = np.mean([512, 1024, 1536, 2048, 2560, 3072, 3200])
     assert score(counter, np.ones(6400, np.int16)).steps == pytest.approx([expected] * 2)
 

@@ -4,9 +4,9 @@ import pytest
 
 from stapes.errors import StapesError
 from stapes.evaluation.detectors.score_files import ScoreFile
-from stapes.evaluation.sets.recordings import Recording
+from stapes.evaluation.sets.recordings import MarkedRecording
 
-TALK = Recording("home/talk.wav", Path("/data/home/talk.wav"))
+TALK = MarkedRecording("home/talk.wav", Path("/data/home/talk.wav"))
 
 
 def load(tmp_path, text):
@@ -51,4 +51,4 @@ def test_one_name_never_serves_two_recordings(tmp_path):
     scores = load(tmp_path, "file,start,end,score\ntalk,0,0.6,1\n")
     scores.scores(TALK, "", 9600)
     with pytest.raises(StapesError, match="fit both"):
-        scores.scores(Recording("street/talk.wav", Path("/data/street/talk.wav")), "", 9600)
+        scores.scores(MarkedRecording("street/talk.wav", Path("/data/street/talk.wav")), "", 9600)

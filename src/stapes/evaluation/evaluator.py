@@ -18,7 +18,7 @@ from stapes.evaluation.measures.metrics import TARGET_RECALL
 from stapes.evaluation.measures.mistakes import find_mistakes, worst
 from stapes.evaluation.report.results import DetectorResult, Figures, Results
 from stapes.evaluation.sets.degradations import SWEEP
-from stapes.evaluation.sets.recordings import Recording, RecordingSet
+from stapes.evaluation.sets.recordings import MarkedRecording, RecordingSet
 from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.model_file.layers import SAMPLE_RATE
 
@@ -165,7 +165,7 @@ class _Evaluator:
         }
 
     def score(
-        self, group: RecordingSet, recordings: Sequence[Recording], variant: str
+        self, group: RecordingSet, recordings: Sequence[MarkedRecording], variant: str
     ) -> list[Scored]:
         sources = [source for source in self.plan.sources if can_score(source, variant)]
         files = []

@@ -7,10 +7,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.labels.grid import FRAME_SAMPLES
-from stapes.model_file.layers import SAMPLE_RATE
+from stapes.labels.grid import FRAME_SAMPLES, frames_in
 
-FRAMES_PER_SECOND = SAMPLE_RATE // FRAME_SAMPLES
 FEED_SAMPLES = 512
 """What a streaming detector is handed at a time."""
 WINDOW_FRAMES = 20
@@ -51,16 +49,11 @@ class Scores:
         return self.by_feed[:, -1].take(centres // self.feed_samples)
 
 
-def frame_at(seconds: float) -> int:
-    """The first frame whose centre is at or after a time."""
-    return max(0, -((FRAME_SAMPLES // 2 - round(seconds * SAMPLE_RATE)) // FRAME_SAMPLES))
-
-
 def frame_truth(marks: Iterable[tuple[float, float, Label]], frames: int, rest: Label) -> Truth:
     """Give each frame the label of the [start, end) that holds its centre, or else ``rest``."""
     truth = np.full(frames, rest, np.int8)
     for start, end, label in marks:
-        truth[frame_at(start) : frame_at(end)] = label
+        truth[frames_in(start, end)] = label
     return truth
 
 

@@ -1,7 +1,7 @@
 """Tables of text, drawn for a terminal, as Markdown or as HTML."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -27,10 +27,9 @@ class Table:
     keys: int = 1
 
     def markdown(self) -> str:
-        rule = ["---"] * self.keys + ["--:"] * (len(self.header) - self.keys)
         header, *rows = ([_literal(cell) for cell in row] for row in (self.header, *self.rows))
-        lines = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
-        return f"### {_literal(self.title)}\n\n{_literal(self.caption)}\n\n{lines}"
+        table = markdown_table(header, rows, self.keys)
+        return f"### {_literal(self.title)}\n\n{_literal(self.caption)}\n\n{table}"
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[str]) -> str:
@@ -77,6 +76,16 @@ class Table:
         yield page
 
 
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]], keys: int = 1) -> str:
+    """Lines of a table whose cells are Markdown. All but ``keys`` columns align to the right.
+
+    >>> print(markdown_table(["Model", "Flash"], [["`tiny`", "9 KB"]]), end="")
+    """
+    rule = ["---"] * keys + ["--:"] * (len(header) - keys)
+    lines = ((str(cell).replace("|", r"\|") for cell in row) for row in (header, rule, *rows))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
 def print_tables(tables: Sequence[Table], markdown: bool) -> None:
     """Print to standard output. Only a terminal limits the width."""
     if markdown:
@@ -90,4 +99,4 @@ def print_tables(tables: Sequence[Table], markdown: bool) -> None:
 
 
 def _literal(text: str) -> str:
-    return re.sub(r"[\\`*<>|&~\[]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*<>&~\[]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))

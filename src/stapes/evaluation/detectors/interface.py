@@ -19,7 +19,7 @@ COLD_PROTOCOL = "cold windows"
 
 
 @dataclass(frozen=True)
-class Detector:
+class RunnableDetector:
     """``start`` gives a fresh state, which takes whole feeds and returns a score for each step."""
 
     name: str
@@ -30,10 +30,13 @@ class Detector:
     ours: bool = False
 
 
+Detector = RunnableDetector
+
+
 class Run:
     """One detector over one recording, which may arrive in blocks of any length."""
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: RunnableDetector) -> None:
         self._detector = detector
         self._push = detector.start()
         self._pending: NDArray[np.int16] = np.empty(0, np.int16)
@@ -70,7 +73,7 @@ def expand(names: Sequence[str], everything: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for group in expanded for name in group))
 
 
-def load_detector(name: str | None) -> Detector:
+def load_detector(name: str | None) -> RunnableDetector:
     """One of our models by name or path, or a peer. ``NAME-cold`` restarts it for every window."""
     if name and name.endswith(COLD_SUFFIX) and not Path(name).is_file():
         return cold(load_detector(name.removesuffix(COLD_SUFFIX)))
@@ -81,7 +84,7 @@ def load_detector(name: str | None) -> Detector:
     return _live(name or model.name, lambda: Scorer(model).push, model.step_samples, ours=True)
 
 
-def cold(detector: Detector) -> Detector:
+def cold(detector: RunnableDetector) -> RunnableDetector:
     """Start afresh for each window, pad it to whole feeds, and average their scores."""
 
     def score(window: NDArray[np.int16]) -> float:
@@ -93,11 +96,11 @@ def cold(detector: Detector) -> Detector:
         return np.fromiter(map(score, samples.reshape(-1, WINDOW_SAMPLES)), np.float32)
 
     name = detector.name + COLD_SUFFIX
-    return Detector(
+    return RunnableDetector(
         name, lambda: push, WINDOW_SAMPLES, WINDOW_SAMPLES, COLD_PROTOCOL, detector.ours
     )
 
 
-def _live(name: str, start: Callable[[], Push], step: int, ours: bool = False) -> Detector:
+def _live(name: str, start: Callable[[], Push], step: int, ours: bool = False) -> RunnableDetector:
     feed = FEED_SAMPLES if FEED_SAMPLES % step == 0 else step
-    return Detector(name, start, step, feed, f"fed {feed * 1000 / SAMPLE_RATE:g} ms", ours)
+    return RunnableDetector(name, start, step, feed, f"fed {feed * 1000 / SAMPLE_RATE:g} ms", ours)

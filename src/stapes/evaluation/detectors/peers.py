@@ -3,28 +3,29 @@
 import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from stapes.errors import StapesError, require
+from stapes.errors import StapesError
+from stapes.evaluation.detectors.graphs import (
+    SILERO_CONTEXT,
+    SILERO_STEP,
+    SileroRun,
+    batches,
+    package_file,
+    session,
+)
 from stapes.model_file.layers import SAMPLE_RATE
 
 Push = Callable[[NDArray[np.int16]], NDArray[np.float32]]
 """Takes whole steps of audio, and returns a score for each."""
 Step = Callable[[NDArray[np.int16]], float]
 """Takes exactly one step."""
-
-SILERO_STEP = 512
-SILERO_CONTEXT = 64
-SILERO_BULK_GRAPH = "silero_vad_16k_sequence.onnx"
-_BATCH_STEPS = 512
 
 
 @dataclass(frozen=True)
@@ -78,25 +79,6 @@ def load_peer(name: str) -> Peer:
         raise StapesError(f"{name} cannot be loaded ({error}); run: {package.install}") from error
 
 
-def package_file(module: str, *parts: str) -> Path:
-    """A file inside an installed package, found without importing the package."""
-    spec = find_spec(module)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(module)
-    return Path(spec.origin).parent.joinpath(*parts).resolve(strict=True)
-
-
-def _session(path: Path) -> Any:
-    require("eval", "onnxruntime")
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Otherwise int8 sums saturate on x86 processors without VNNI, and scores vary by machine.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-
-
 def _stepwise(step_samples: int, start_live: Callable[[], Step]) -> Peer:
     def start_bulk() -> Push:
         step = start_live()
@@ -105,13 +87,8 @@ def _stepwise(step_samples: int, start_live: Callable[[], Step]) -> Peer:
     return Peer(step_samples, start_live, start_bulk)
 
 
-def _batches(rows: NDArray[Any]) -> list[NDArray[Any]]:
-    return np.split(rows, range(_BATCH_STEPS, len(rows), _BATCH_STEPS))
-
-
 def _silero() -> Peer:
-    live = _session(package_file("silero_vad", "data", "silero_vad.onnx"))
-    bulk = _session(package_file("silero_vad", "data", SILERO_BULK_GRAPH))
+    live = session("silero_vad", "silero_vad.onnx")
 
     def start_live() -> Step:
         heard = np.zeros((1, SILERO_CONTEXT + SILERO_STEP), np.float32)
@@ -127,47 +104,36 @@ def _silero() -> Peer:
         return step
 
     def start_bulk() -> Push:
-        state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
-        context = np.zeros(SILERO_CONTEXT, np.int16)
+        run = SileroRun()
+        return lambda samples: run.push(samples / np.float32(32768))
 
-        def push(samples: NDArray[np.int16]) -> NDArray[np.float32]:
-            heard = np.concatenate([context, samples])
-            context[:] = heard[-SILERO_CONTEXT:]
-            scores = []
-            steps = sliding_window_view(heard, SILERO_CONTEXT + SILERO_STEP)[::SILERO_STEP]
-            for batch in _batches(steps):
-                inputs = {"input": batch / np.float32(32768)} | state
-                values, state["h"], state["c"] = bulk.run(None, inputs)
-                scores.append(values)
-            return np.concatenate(scores)
-
-        return push
-
+    start_bulk()  # its graph is opened only here
     return Peer(SILERO_STEP, start_live, start_bulk)
 
 
 def _pulsevad() -> Peer:
     window = 3200
-    network = _session(package_file("pulsevad", "data", "pulsevad_2.1k_int8.onnx"))
+    network = session("pulsevad", "pulsevad_2.1k_int8.onnx")
     # Importing the package needs torch, while this one module of it needs only NumPy.
     frontend = runpy.run_path(str(package_file("pulsevad", "frontend_np.py")))
 
     def score(batch: NDArray[np.int16]) -> NDArray[np.float32]:
         features = frontend["extract_log_mel_np"](batch / np.float32(32768))
         logits: NDArray[np.float32] = network.run(None, {"log_mel": features})[0]
-        return np.asarray(1 / (1 + np.exp(logits[:, 0] - logits[:, 1])))
+        other, speech = logits.T
+        return np.asarray(1 / (1 + np.exp(other - speech)))
 
     def push(samples: NDArray[np.int16]) -> NDArray[np.float32]:
-        return np.concatenate([score(batch) for batch in _batches(samples.reshape(-1, window))])
+        return np.concatenate([score(batch) for batch in batches(samples.reshape(-1, window))])
 
     return Peer(window, lambda: lambda samples: float(score(samples)[0]), lambda: push)
 
 
-def _webrtc() -> Peer:
+def _webrtc(mode: int) -> Peer:
     module = import_module("webrtcvad")
 
     def start() -> Step:
-        is_speech = module.Vad(3).is_speech
+        is_speech = module.Vad(mode).is_speech
         return lambda samples: is_speech(samples.tobytes(), SAMPLE_RATE)
 
     return _stepwise(480, start)
@@ -175,7 +141,7 @@ def _webrtc() -> Peer:
 
 def _earshot() -> Peer:
     module = import_module("earshot")
-    return _stepwise(256, lambda: module.Detector().predict_i16)
+    return _stepwise(256, lambda: module.RunnableDetector().predict_i16)
 
 
 def _ten() -> Peer:
@@ -189,6 +155,7 @@ def _ten() -> Peer:
     return _stepwise(256, start)
 
 
+_WEBRTC = ("webrtcvad", "webrtcvad-wheels", "pip install webrtcvad-wheels")
 PEERS = {
     "silero": Package(
         "silero_vad", "silero-vad", 'pip install --no-deps "silero-vad>=6.3"', _silero
@@ -198,5 +165,6 @@ PEERS = {
     ),
     "earshot": Package("earshot", "earshot", "pip install earshot", _earshot),
     "pulsevad": Package("pulsevad", "pulsevad", "pip install --no-deps pulsevad", _pulsevad),
-    "webrtc": Package("webrtcvad", "webrtcvad-wheels", "pip install webrtcvad-wheels", _webrtc),
+    "webrtc": Package(*_WEBRTC, partial(_webrtc, 3)),
+    "webrtc-1": Package(*_WEBRTC, partial(_webrtc, 1)),
 }

@@ -13,9 +13,10 @@ import numpy as np
 from stapes.errors import StapesError
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.detectors.scoring import AS_RECORDED, Scored, Source
-from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label
+from stapes.evaluation.protocol import Label
 from stapes.evaluation.sets.recordings import Kind
 from stapes.files import atomic_path
+from stapes.labels.grid import FRAMES_PER_SECOND
 from stapes.model_file.layers import SAMPLE_RATE
 
 TRUTH_NAME = "truth.csv"

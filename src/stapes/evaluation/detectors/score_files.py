@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stapes.errors import StapesError
 from stapes.evaluation.protocol import Scores
-from stapes.evaluation.sets.recordings import Recording
+from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,
@@ -73,7 +73,7 @@ class ScoreFile:
             for first in range(len(parts)):
                 self._ending[parts[first:]].append(file)
 
-    def scores(self, recording: Recording, variant: str, samples: int) -> Scores:
+    def scores(self, recording: MarkedRecording, variant: str, samples: int) -> Scores:
         """The scores of a recording that is ``samples`` long, which they must cover."""
         rows = self._rows.get((self._file_of(recording), variant))
         if rows is None:
@@ -97,7 +97,7 @@ class ScoreFile:
         )
         self.protocol = row.text(columns.get("protocol")) or self.protocol
 
-    def _file_of(self, recording: Recording) -> str:
+    def _file_of(self, recording: MarkedRecording) -> str:
         """The name in the file column that says the most of the recording's path."""
         path = path_parts(str(recording.path.absolute()))
         candidates = [self._named.get(path[first:], []) for first in range(len(path) + 1)]

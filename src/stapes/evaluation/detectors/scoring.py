@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.evaluation.detectors.interface import Detector, Run
+from stapes.evaluation.detectors.interface import Run, RunnableDetector
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.protocol import Scores, Truth
 from stapes.evaluation.sets.degradations import SWEEP
-from stapes.evaluation.sets.recordings import Recording
+from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.evaluation.sets.words import PLACEMENTS
 
-Source = Detector | ScoreFile
+Source = RunnableDetector | ScoreFile
 
 AS_RECORDED = ""
 """The variant that changes nothing. The others are the keys of ``SWEEP`` and ``PLACEMENTS``."""
@@ -23,7 +23,7 @@ AS_RECORDED = ""
 class Scored:
     """A recording's truth, and each detector's scores by its name."""
 
-    recording: Recording
+    recording: MarkedRecording
     samples: int
     truth: Truth
     scores: dict[str, Scores]
@@ -34,16 +34,18 @@ class Scored:
 
 def can_score(source: Source, variant: str) -> bool:
     """Whether a source knows a variant. A file of scores may lack those that change the audio."""
-    return isinstance(source, Detector) or variant == AS_RECORDED or variant in source.variants
+    return (
+        isinstance(source, RunnableDetector) or variant == AS_RECORDED or variant in source.variants
+    )
 
 
 def score_recording(
-    recording: Recording, sources: Sequence[Source], variant: str = AS_RECORDED
+    recording: MarkedRecording, sources: Sequence[Source], variant: str = AS_RECORDED
 ) -> Scored:
     blocks = recording.blocks()
     if variant != AS_RECORDED:
         blocks = map((SWEEP | PLACEMENTS)[variant], blocks)
-    runs = {source.name: Run(source) for source in sources if isinstance(source, Detector)}
+    runs = {source.name: Run(source) for source in sources if isinstance(source, RunnableDetector)}
     samples = 0
     for block in blocks:
         samples += len(block)

@@ -63,9 +63,10 @@ class Bootstrap:
         value = float(sum(counts) / sum(totals))
         if self._files < FEWEST_FILES:
             return Estimate(value)
-        sums = np.vstack([weights @ np.column_stack([counts, totals]) for weights in self._draws()])
+        files = np.column_stack([counts, totals])
+        count_sums, total_sums = np.vstack([weights @ files for weights in self._draws()]).T
         with np.errstate(invalid="ignore"):
-            return Estimate(value, sums[:, 0] / sums[:, 1])
+            return Estimate(value, count_sums / total_sums)
 
     def curves(self, files: Sequence[Pair]) -> Sequence[NDArray[np.float64] | None]:
         """The AUC, the best F1 and the false-positive rate at the target recall, per resample."""

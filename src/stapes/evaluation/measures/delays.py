@@ -22,7 +22,8 @@ def offset_delays_ms(
 ) -> list[float | None]:
     """For each pause that follows speech, the delay until the flag drops, or None."""
     pauses = runs(truth == Label.NO_SPEECH)
-    after_speech = (pauses[:, 0] > 0) & (truth[pauses[:, 0] - 1] > Label.NO_SPEECH)
+    starts, _ = pauses.T
+    after_speech = (starts > 0) & (truth[starts - 1] > Label.NO_SPEECH)
     return list(_delays(pauses[after_speech], ~flagged, feed_samples))
 
 

@@ -11,9 +11,10 @@ from stapes.evaluation.detectors.scoring import Scored
 from stapes.evaluation.measures.bootstrap import Bootstrap, Estimate, Pair
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
 from stapes.evaluation.measures.metrics import Curve
-from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label, windows
+from stapes.evaluation.protocol import Label, windows
 from stapes.evaluation.report.results import Delays, Figures, OperatingPoint
-from stapes.evaluation.sets.recordings import Recording
+from stapes.evaluation.sets.recordings import MarkedRecording
+from stapes.labels.grid import FRAMES_PER_SECOND
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import SegmenterSettings, segment_scores
 
@@ -123,7 +124,9 @@ class Judge:
         median, p95 = np.percentile(found, [50, 95]).tolist()
         return Delays(median, p95, len(found), len(delays))
 
-    def _breakdown(self, files: Sequence[Scored], key: Callable[[Recording], str]) -> list[Figures]:
+    def _breakdown(
+        self, files: Sequence[Scored], key: Callable[[MarkedRecording], str]
+    ) -> list[Figures]:
         groups = defaultdict(list)
         for file in files:
             groups[key(file.recording)].append(file)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.evaluation.detectors.scoring import Scored
-from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label, Truth
-from stapes.evaluation.sets.recordings import Recording
-from stapes.labels.grid import FRAME_SAMPLES, runs
+from stapes.evaluation.protocol import Label, Truth
+from stapes.evaluation.sets.recordings import MarkedRecording
+from stapes.labels.grid import FRAME_SAMPLES, FRAMES_PER_SECOND, runs
 
 MistakeKind = Literal["miss", "false alarm"]
 
@@ -25,7 +25,7 @@ class Mistake:
     """Frames ``start`` to ``end`` are wrong. The arrays are an excerpt from frame ``first``."""
 
     kind: MistakeKind
-    recording: Recording
+    recording: MarkedRecording
     severity: float
     start: int
     end: int
@@ -54,7 +54,8 @@ def find_mistakes(file: Scored, detector: str, threshold: float) -> list[Mistake
     found = []
     for kind, stretches in zip(KINDS, map(runs, wrong), strict=True):
         if len(stretches):
-            severities = distance[stretches[:, 1]] - distance[stretches[:, 0]]
+            starts, ends = stretches.T
+            severities = distance[ends] - distance[starts]
             start, end = stretches[severities.argmax()].tolist()
             first = max(0, min((start + end - EXCERPT_FRAMES) // 2, len(scores) - EXCERPT_FRAMES))
             shown = slice(first, first + EXCERPT_FRAMES)

@@ -9,11 +9,11 @@ import numpy as np
 
 from stapes.audio.writing import wav_bytes
 from stapes.evaluation.measures.mistakes import KINDS, Mistake
-from stapes.evaluation.protocol import FRAMES_PER_SECOND, Label
+from stapes.evaluation.protocol import Label
 from stapes.evaluation.report.charts import colour, curves_svg
 from stapes.evaluation.report.results import Results
 from stapes.evaluation.report.summary import set_table, summary_tables, threshold_table
-from stapes.labels.grid import FRAME_SAMPLES, runs
+from stapes.labels.grid import FRAME_SAMPLES, FRAMES_PER_SECOND, runs
 
 
 def render_report(results: Results) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from stapes.audio.reading import AudioReader, find_audio
 from stapes.errors import StapesError, describe
 from stapes.evaluation.protocol import Label
-from stapes.evaluation.sets.recordings import OVERRUN_SECONDS, Recording, RecordingSet
+from stapes.evaluation.sets.recordings import OVERRUN_SECONDS, MarkedRecording, RecordingSet
 from stapes.labels.delimited import Column, parse_seconds, plain, read_rows
 
 LABELS_NAME = "ava_speech_labels_v1.csv"
@@ -99,7 +99,7 @@ def read_ava(
     return found
 
 
-def _recording(path: Path, folder: Path, marks: Marks) -> Recording:
+def _recording(path: Path, folder: Path, marks: Marks) -> MarkedRecording:
     last = max(end for _, end, _ in marks)
     with AudioReader(path) as reader:
         seconds = reader.expected_seconds or 0
@@ -112,7 +112,7 @@ def _recording(path: Path, folder: Path, marks: Marks) -> Recording:
             f"{path} lasts {seconds:.0f} s: too long for a 15-minute cut, and too short for "
             f"a whole video whose labels end at {last:g} s"
         )
-    return Recording(
+    return MarkedRecording(
         f"ava/{path.relative_to(folder).as_posix()}",
         path,
         [(start - CUT_START_SECONDS, end - CUT_START_SECONDS, kind) for start, end, kind in marks],

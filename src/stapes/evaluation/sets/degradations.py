@@ -45,12 +45,18 @@ def rumble(samples: Samples, snr_db: float = 0) -> Samples:
     return _add_noise(samples, snr_db, lambda hertz: (hertz >= 20) & (hertz <= 200))
 
 
+def through_mu_law(audio: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Audio from -1 to 1, clipped and rounded to the levels of eight-bit mu-law."""
+    audio = np.clip(audio, -1, 1)
+    codes = np.rint(np.log1p(_MU * np.abs(audio)) * np.float32(127 / np.log1p(_MU)))
+    levels = np.expm1(codes * np.float32(np.log1p(_MU) / 127))
+    return np.asarray(np.sign(audio) * levels / _MU)
+
+
 def mu_law(samples: Samples) -> Samples:
     """Pass through 8 kHz and eight bits of mu-law."""
-    narrow = np.clip(scipy.signal.resample_poly(samples / FULL_SCALE, 1, 2), -1, 1)
-    codes = np.rint(127 * np.log1p(_MU * np.abs(narrow)) / np.log1p(_MU))
-    decoded = np.sign(narrow) * np.expm1(codes / 127 * np.log1p(_MU)) / _MU
-    return _rounded(scipy.signal.resample_poly(decoded, 2, 1)[: len(samples)] * FULL_SCALE)
+    narrow = through_mu_law(scipy.signal.resample_poly(samples / FULL_SCALE, 1, 2))
+    return _rounded(scipy.signal.resample_poly(narrow, 2, 1)[: len(samples)] * FULL_SCALE)
 
 
 def telephone(samples: Samples) -> Samples:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from stapes.audio.reading import find_audio, mix_to_mono, read_blocks, to_int16
 from stapes.errors import StapesError, describe
 from stapes.evaluation.protocol import Label, Truth, frame_truth
-from stapes.labels.delimited import FILE_COLUMNS, path_parts, read_table
+from stapes.labels.catalogue import CATALOGUE, Entry, read_catalogue
+from stapes.labels.delimited import path_parts
 from stapes.labels.grid import FRAME_SAMPLES
 from stapes.labels.reading import LABEL_SUFFIXES, find_labels, read_labels
 from stapes.model_file.layers import SAMPLE_RATE
@@ -20,21 +22,12 @@ from stapes.model_file.layers import SAMPLE_RATE
 Kind = Literal["labelled", "no speech", "words"]
 
 BLOCK_SAMPLES = 120 * SAMPLE_RATE
-CATALOGUE = "clips.csv"
 OVERRUN_SECONDS = 1.0
 """Labels that run further than this past the audio belong to other audio, or are not seconds."""
 
-_Details = tuple[str, str, str]
-_CATALOGUE_COLUMNS = {
-    "file": FILE_COLUMNS,
-    "language": ("language", "lang"),
-    "condition": ("condition", "category"),
-    "speaker": ("speaker", "speakerid"),
-}
-
 
 @dataclass(frozen=True)
-class Recording:
+class MarkedRecording:
     """Audio from ``offset_seconds`` of a file, with marks that count from there."""
 
     name: str
@@ -84,7 +77,7 @@ class RecordingSet:
 
     name: str
     kind: Kind
-    recordings: list[Recording]
+    recordings: list[MarkedRecording]
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -115,7 +108,7 @@ def _read_folder(folder: Path, kind: Kind, name: str) -> RecordingSet:
     root, paths = (folder.parent, [folder]) if folder.is_file() else (folder, find_audio(folder))
     if not paths:
         raise StapesError(f"{folder} holds no audio files")
-    details = _catalogue(root)
+    look_up = _catalogues(root)
     found = RecordingSet(name, kind, [])
     for path in paths:
         relative = path.relative_to(root).as_posix()
@@ -124,11 +117,12 @@ def _read_folder(folder: Path, kind: Kind, name: str) -> RecordingSet:
         except (StapesError, OSError) as error:
             found.skipped.append(describe(error))
             continue
-        language, condition, speaker = details(path)
-        title = name if path == folder else f"{name}/{relative}"
-        found.recordings.append(
-            Recording(title, path, marks, language=language, condition=condition, speaker=speaker)
-        )
+        recording = MarkedRecording(name if path == folder else f"{name}/{relative}", path, marks)
+        if entry := look_up(path):
+            recording = replace(
+                recording, language=entry.language, condition=entry.condition, speaker=entry.speaker
+            )
+        found.recordings.append(recording)
     return found
 
 
@@ -145,33 +139,20 @@ def _marks(audio: Path, notes: list[str]) -> list[tuple[float, float, Label]]:
     return [(start, end, Label.SPEECH) for start, end in spans]
 
 
-def _catalogue(root: Path) -> Callable[[Path], _Details]:
-    """Look up a file's language, condition and speaker in the nearest catalogue that lists it."""
-    read: dict[Path, dict[tuple[str, ...], _Details]] = {}
+def _catalogues(root: Path) -> Callable[[Path], Entry | None]:
+    """Look up a file in the nearest catalogue that lists it."""
 
-    def details(audio: Path) -> _Details:
+    @cache
+    def listed(folder: Path) -> dict[tuple[str, ...], Entry]:
+        path = folder / CATALOGUE
+        return {path_parts(e.file): e for e in read_catalogue(path)} if path.is_file() else {}
+
+    def look_up(audio: Path) -> Entry | None:
         for parent in audio.relative_to(root).parents:
-            folder = root / parent
-            if folder not in read:
-                read[folder] = _read_catalogue(folder / CATALOGUE)
-            if (key := path_parts(str(audio.relative_to(folder)))) in read[folder]:
-                return read[folder][key]
-        return "", "", ""
+            if entry := listed(root / parent).get(
+                path_parts(str(audio.relative_to(root / parent)))
+            ):
+                return entry
+        return None
 
-    return details
-
-
-def _read_catalogue(path: Path) -> dict[tuple[str, ...], _Details]:
-    if not path.is_file():
-        return {}
-    columns, rows = read_table(
-        path, _CATALOGUE_COLUMNS, lambda found: "file" in found, "a path column"
-    )
-    return {
-        path_parts(row.text(columns["file"])): (
-            row.text(columns.get("language")).casefold(),
-            row.text(columns.get("condition")).casefold(),
-            row.text(columns.get("speaker")),
-        )
-        for row in rows
-    }
+    return look_up

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from stapes.audio.writing import wav_bytes
 from stapes.errors import StapesError
-from stapes.evaluation.detectors.peers import SILERO_BULK_GRAPH, package_file
+from stapes.evaluation.detectors.graphs import SILERO_BULK_GRAPH, package_file
 from stapes.evaluation.speed.timing import WARM_UP_ROUNDS, Samples
 
 SILERO_AS_PUBLISHED = "silero"
