@@ -1,6 +1,5 @@
 """Tables of text, drawn for a terminal, as Markdown or as HTML."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -11,7 +10,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from stapes.labels.writing import printable
+from stapes.escaping import markdown_text, printable
 
 _COLUMN_GAP = 3
 
@@ -27,9 +26,9 @@ class Table:
     keys: int = 1
 
     def markdown(self) -> str:
-        header, *rows = ([_literal(cell) for cell in row] for row in (self.header, *self.rows))
+        header, *rows = ([markdown_text(cell) for cell in row] for row in (self.header, *self.rows))
         table = markdown_table(header, rows, self.keys)
-        return f"### {_literal(self.title)}\n\n{_literal(self.caption)}\n\n{table}"
+        return f"### {markdown_text(self.title)}\n\n{markdown_text(self.caption)}\n\n{table}"
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[str]) -> str:
@@ -82,7 +81,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]], keys
     >>> print(markdown_table(["Model", "Flash"], [["`tiny`", "9 KB"]]), end="")
     """
     rule = ["---"] * keys + ["--:"] * (len(header) - keys)
-    lines = ((str(cell).replace("|", r"\|") for cell in row) for row in (header, rule, *rows))
+    lines = (map(str, row) for row in (header, rule, *rows))
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
@@ -96,7 +95,3 @@ def print_tables(tables: Sequence[Table], markdown: bool) -> None:
         console.width = 200
     for table in tables:
         table.print(console)
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"[\\`*<>&~\[]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))

@@ -141,7 +141,7 @@ def _webrtc(mode: int) -> Peer:
 
 def _earshot() -> Peer:
     module = import_module("earshot")
-    return _stepwise(256, lambda: module.RunnableDetector().predict_i16)
+    return _stepwise(256, lambda: module.Detector().predict_i16)
 
 
 def _ten() -> Peer:
