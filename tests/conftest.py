@@ -4,9 +4,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import tools
 
 from stapes.audio import read_mono
 from stapes.cli.app import main
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _require_modules((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _require_modules((yield))
+
+
+def _require_modules(report):
+    """Where tools are required, so is every module given to ``pytest.importorskip``."""
+    if tools.REQUIRED and report.skipped and "could not import" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
 
 
 @pytest.fixture(scope="session")

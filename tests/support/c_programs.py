@@ -1,10 +1,9 @@
 """Builds the programs in runtime/tests against the engine's sources."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from tools import need_compiler, need_program
 
 RUNTIME = Path(__file__).parents[2] / "runtime"
 WARNINGS = ["-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Werror", f"-I{RUNTIME / 'include'}"]
@@ -13,8 +12,7 @@ SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 def call(*command, folder=None):
     """The output of a command that must succeed."""
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
+    need_program(command[0])
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-4000:]
     return done.stdout + done.stderr
@@ -22,6 +20,8 @@ def call(*command, folder=None):
 
 def build(folder, compiler, flags, *programs):
     """Compiles the engine once, and links each program into `folder`."""
+    # The fuzzer brings a main() of its own, and lies in the same package as the sanitizers.
+    need_compiler(compiler, *(str(flag).replace("=fuzzer", "=fuzzer-no-link") for flag in flags))
     call(compiler, *WARNINGS, *flags, "-c", *sorted(RUNTIME.glob("src/*.c")), folder=folder)
     objects = sorted(folder.glob("*.o"))
     for name in programs:
