@@ -7,9 +7,12 @@
 
 from stapes.detection import Probabilities, detect, probabilities
 from stapes.errors import StapesError
+from stapes.merging import merge_segments
 from stapes.model import Model, load_model, shipped_models
 from stapes.segments import Event, Segment, SegmenterSettings
 from stapes.stream import Stream, Utterance, utterances
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Event",
@@ -22,6 +25,7 @@ __all__ = [
     "Utterance",
     "detect",
     "load_model",
+    "merge_segments",
     "probabilities",
     "shipped_models",
     "utterances",

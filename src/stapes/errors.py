@@ -1,5 +1,6 @@
 """Errors whose messages are written for users, a missing extra among them."""
 
+import errno
 from importlib.util import find_spec
 
 
@@ -10,7 +11,9 @@ class StapesError(ValueError):
 def describe(error: StapesError | OSError) -> str:
     """One message for either kind of error that users can cause."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = f"the disk is full ({error.strerror})" if full else error.strerror
+        return f"{error.filename}: {cause}" if error.filename else cause
     return str(error)
 
 

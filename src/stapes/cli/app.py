@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from stapes import __version__
 from stapes.cli.console import complain
 from stapes.cli.quick import quick_arguments
 from stapes.errors import StapesError
@@ -19,9 +20,7 @@ COMMANDS = (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"stapes {version('stapes')}")
+        print(f"stapes {__version__}")
         raise typer.Exit
 
 
