@@ -14,6 +14,10 @@
  * A detector is a scorer and a segmenter, and a scorer is a frontend and a network. Each piece
  * also works alone.
  *
+ * A step has two probabilities. The live one is known as soon as the step ends. The settled one is
+ * known `settled_steps` later, and is better for having heard what followed. Events come from the
+ * settled one, and carry their true times.
+ *
  * The caller owns all memory. A model's bytes are only read, may serve any number of states on any
  * number of threads, and must outlive them. Each *_size() is the same on every target, and each
  * *_init() wants that many bytes aligned to STAPES_STATE_ALIGNMENT. A state starts at that memory,
@@ -31,11 +35,13 @@ extern "C" {
 #endif
 
 #define STAPES_SAMPLE_RATE 16000
-#define STAPES_FORMAT_VERSION 1
+#define STAPES_FORMAT_VERSION 2
 #define STAPES_MODEL_ALIGNMENT 4
 #define STAPES_STATE_ALIGNMENT 8
 #define STAPES_MAX_MODEL_BYTES (4ul << 20)
-#define STAPES_MAX_EVENTS 3 /* from one call */
+#define STAPES_MAX_SETTLED_STEPS 16 /* an export lowers this to its model's */
+/* From one call. A flush or a drop also reports on the steps that had not yet settled. */
+#define STAPES_MAX_EVENTS (4 + 2 * STAPES_MAX_SETTLED_STEPS)
 
 /* A probability is a uint16_t in units of 1 / STAPES_PROBABILITY_ONE, so 32768 is one half. */
 #define STAPES_PROBABILITY_ONE 65536l
@@ -48,7 +54,7 @@ typedef enum {
     STAPES_CORRUPT,      /* the checksum is wrong */
     STAPES_NEWER_FORMAT, /* written for a later release */
     STAPES_MALFORMED,    /* the checksum is right, but the contents make no sense */
-    STAPES_UNSUPPORTED,  /* this build lacks the model's family or its four-bit weights */
+    STAPES_UNSUPPORTED,  /* this build lacks something that the model needs */
     STAPES_MISALIGNED,   /* the model's bytes or the state's memory */
     STAPES_SMALL_MEMORY, /* fewer bytes than *_size() asks for */
     STAPES_BAD_SETTING
@@ -101,7 +107,7 @@ stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t s
 typedef struct {
     uint16_t start_threshold;     /* speech starts at a probability of at least this */
     uint16_t end_threshold;       /* and pauses below this; at most start_threshold */
-    uint32_t min_speech_samples;  /* shorter bursts start no segment */
+    uint32_t min_speech_samples;  /* a segment with less speech in all is dropped */
     uint32_t min_silence_samples; /* shorter pauses end no segment */
     uint32_t pad_samples;         /* added at both ends, where there is room */
     uint32_t max_segment_samples; /* padding included; 0 for no limit, else at least
@@ -123,8 +129,8 @@ typedef struct {
 typedef struct {
     uint64_t now, floor, mark, cut;
     stapes_settings settings;
-    uint32_t step_samples, cut_probability;
-    uint8_t phase;
+    uint32_t step_samples, cut_probability, heard;
+    uint8_t phase, announced;
 } stapes_segmenter;
 
 /* Each probability will stand for the next `step_samples` (1..2^24). NULL settings: the defaults.
@@ -137,7 +143,7 @@ stapes_status stapes_segmenter_configure(stapes_segmenter *segmenter,
 /* Forgets any open segment, keeps the settings, and sets the clock. */
 void stapes_segmenter_reset(stapes_segmenter *segmenter, uint64_t first_sample);
 
-/* These three write at most STAPES_MAX_EVENTS events, and return how many. */
+/* These three write at most three events, and return how many. */
 size_t stapes_segmenter_push(stapes_segmenter *segmenter, uint16_t probability,
                              stapes_event *events);
 /* Moves the clock over audio that was lost. A short gap is a pause; a long one ends the segment. */
@@ -155,7 +161,7 @@ typedef struct stapes_detector stapes_detector;
 
 typedef struct {
     stapes_event events[STAPES_MAX_EVENTS];
-    uint16_t probability; /* the newest; 0 before the first */
+    uint16_t probability; /* the newest live one; 0 before the first */
     uint8_t stepped;      /* 1 if this call completed a step */
     uint8_t event_count;
 } stapes_result;
@@ -175,6 +181,8 @@ size_t stapes_detector_push(stapes_detector *detector, const int16_t *samples, s
 void stapes_detector_drop(stapes_detector *detector, uint64_t samples, stapes_result *result);
 /* Ends an open segment, and forgets all audio. The clock runs on. */
 void stapes_detector_flush(stapes_detector *detector, stapes_result *result);
+/* No later event will be earlier than this sample. */
+uint64_t stapes_detector_horizon(const stapes_detector *detector);
 
 /* ---- Scorer: samples to probabilities ------------------------------------------------------- */
 
@@ -186,10 +194,19 @@ stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t si
 void stapes_scorer_reset(stapes_scorer *scorer);
 /* Makes `to` go on as `from` would. Both were initialised with the same model. */
 void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from);
-/* Takes all the samples, writes a probability for each step that they complete, and returns how
- * many: (pending + count) / step_samples. */
+/* Takes all the samples, writes a live probability for each step that they complete, and returns
+ * how many: (pending + count) / step_samples. */
 size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
                           uint16_t *probabilities);
+/* The same, but it also writes the settled probabilities that those steps bring, and returns how
+ * many of these. They are for consecutive steps, from the first on, so a segmenter takes them as
+ * they are. Each array has room for one value a step, or is NULL. */
+size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                                  uint16_t *live, uint16_t *settled);
+/* Writes the live probabilities of the steps that have no settled one yet, oldest first, and
+ * returns how many: at most `settled_steps`. Before a reset or a drop, which forget those steps,
+ * use these in place of the settled ones. */
+size_t stapes_scorer_unsettled(const stapes_scorer *scorer, uint16_t *probabilities);
 /* Samples taken since the last whole step. */
 uint32_t stapes_scorer_pending(const stapes_scorer *scorer);
 /* Tells of lost samples, and discards the pending ones: add those to the gap that a segmenter is
@@ -222,8 +239,10 @@ size_t stapes_network_size(const stapes_model *model);
 stapes_status stapes_network_init(stapes_network **network, void *memory, size_t size,
                                   const stapes_model *model);
 void stapes_network_reset(stapes_network *network);
-/* Runs one step. The logit is in units of 1/16. */
+/* Runs one step, and returns its live logit, in units of 1/16. */
 int8_t stapes_network_run(stapes_network *network, const int8_t *features);
+/* From the last run: the settled logit of the step `settled_steps` before that one. */
+int8_t stapes_network_settled(const stapes_network *network);
 
 /* The logistic function. It rises strictly, from 22 through 32768 at 0 to 65513. A scorer gives
  * this of the logit, but 0 where a window model's features are all 0, as in digital silence. */

@@ -39,31 +39,55 @@ void stapes_detector_reset(stapes_detector *d, uint64_t first_sample) {
     stapes_segmenter_reset(&d->segmenter.it, first_sample);
 }
 
-static void report(const stapes_detector *d, size_t steps, size_t events, stapes_result *result) {
+/* Starts a result, with the events of `count` settled probabilities. */
+static void segment(stapes_detector *d, const uint16_t *settled, size_t count,
+                    stapes_result *result) {
+    stapes_event *next = result->events;
+    while (count--) next += stapes_segmenter_push(&d->segmenter.it, *settled++, next);
     result->probability = d->probability;
-    result->stepped = (uint8_t)steps;
-    result->event_count = (uint8_t)events;
+    result->stepped = 0;
+    result->event_count = (uint8_t)(next - result->events);
 }
 
 size_t stapes_detector_push(stapes_detector *d, const int16_t *samples, size_t count,
                             stapes_result *result) {
-    size_t room = d->segmenter.it.step_samples - stapes_scorer_pending(scorer_of(d)), steps;
+    size_t room = d->segmenter.it.step_samples - stapes_scorer_pending(scorer_of(d)), settled;
+    uint16_t probability;
     if (count > room) count = room;
-    steps = stapes_scorer_push(scorer_of(d), samples, count, &d->probability);
-    report(d, steps,
-           steps ? stapes_segmenter_push(&d->segmenter.it, d->probability, result->events) : 0,
-           result);
+    settled =
+        stapes_scorer_push_settled(scorer_of(d), samples, count, &d->probability, &probability);
+    segment(d, &probability, settled, result);
+    result->stepped = count == room;
     return count;
 }
 
+/* Where the audio stops, the steps that wait for a settled value take their live one. Returns the
+ * samples after the last of them. */
+static uint32_t segment_unsettled(stapes_detector *d, stapes_result *result) {
+    uint16_t live[STAPES_MAX_SETTLED_STEPS + 1];
+    segment(d, live, stapes_scorer_unsettled(scorer_of(d), live), result);
+    return stapes_scorer_pending(scorer_of(d));
+}
+
 void stapes_detector_drop(stapes_detector *d, uint64_t samples, stapes_result *result) {
-    uint64_t gap = samples ? samples + stapes_scorer_pending(scorer_of(d)) : 0;
+    uint64_t gap;
+    if (samples == 0) {
+        segment(d, NULL, 0, result);
+        return;
+    }
+    gap = samples + segment_unsettled(d, result);
     stapes_scorer_drop(scorer_of(d), samples);
-    report(d, 0, stapes_segmenter_drop(&d->segmenter.it, gap, result->events), result);
+    result->event_count +=
+        (uint8_t)stapes_segmenter_drop(&d->segmenter.it, gap, result->events + result->event_count);
 }
 
 void stapes_detector_flush(stapes_detector *d, stapes_result *result) {
-    uint32_t tail = stapes_scorer_pending(scorer_of(d));
+    uint32_t tail = segment_unsettled(d, result);
     stapes_scorer_reset(scorer_of(d));
-    report(d, 0, stapes_segmenter_flush(&d->segmenter.it, tail, result->events), result);
+    result->event_count += (uint8_t)stapes_segmenter_flush(&d->segmenter.it, tail,
+                                                           result->events + result->event_count);
+}
+
+uint64_t stapes_detector_horizon(const stapes_detector *d) {
+    return stapes_segmenter_horizon(&d->segmenter.it);
 }

@@ -8,7 +8,9 @@ typedef struct STAPES_MAY_ALIAS {
     uint32_t magic;
     uint16_t version, layers;
     uint32_t size, parameters;
-    uint16_t family, bands, step_samples, context_samples;
+    uint16_t frontend, bands, step_samples, context_samples;
+    uint16_t features; /* format 1 has none of the fields from here on */
+    uint8_t causal, settled_steps;
 } stapes_header;
 
 enum { STAPES_POINTWISE, STAPES_ADD_SKIP, STAPES_DENSE_SKIP, STAPES_DEPTHWISE, STAPES_MEAN };
@@ -33,6 +35,13 @@ typedef struct {
     int32_t zero_point;
 } stapes_layer;
 
+STAPES_INLINE uint32_t stapes_larger(uint32_t a, uint32_t b) { return a > b ? a : b; }
+
+STAPES_INLINE const uint8_t *stapes_arrays(const uint8_t *file) {
+    const stapes_header *header = (const stapes_header *)(const void *)file;
+    return file + (header->version == 1 ? offsetof(stapes_header, features) : sizeof *header);
+}
+
 STAPES_INLINE const stapes_row *stapes_rows(const uint8_t *file) {
     const stapes_header *header = (const stapes_header *)(const void *)file;
     return (const stapes_row *)(const void *)(file + header->size - 4) - header->layers;
@@ -44,6 +53,15 @@ STAPES_INLINE uint32_t stapes_channels(const stapes_row *rows, uint32_t features
 
 STAPES_INLINE uint32_t stapes_width(const stapes_row *rows, uint32_t features, uint32_t tensor) {
     return STAPES_ROUND_UP(stapes_channels(rows, features, tensor), 4u);
+}
+
+STAPES_INLINE int stapes_zero_point(const stapes_row *rows, uint32_t tensor) {
+    return tensor == 0 ? 0 : rows[tensor - 1].zero_point;
+}
+
+/* Frames from a depthwise layer's oldest tap to its newest. */
+STAPES_INLINE uint32_t stapes_reach(const stapes_row *row) {
+    return (row->argument - 1u) * row->dilation;
 }
 
 STAPES_INLINE int stapes_has_skip(const stapes_row *row) {

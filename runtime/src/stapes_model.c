@@ -6,6 +6,7 @@
 #define MAX_CHANNELS 1024
 #define MAX_REACH 4095
 #define MAX_SHIFT 30
+#define MAX_SETTLED_STEPS 16
 #define MAX_STATE_BYTES (16ul << 20)
 
 /* CRC-32 as in zlib. It runs once, so it goes without a table. */
@@ -22,7 +23,7 @@ static stapes_status check_envelope(const uint8_t *bytes, size_t size) {
     const stapes_header *header;
     for (size_t i = 0; i < size && i < 4; i++)
         if (bytes[i] != (uint8_t)(MAGIC >> 8 * i)) return STAPES_NOT_A_MODEL;
-    if (size < sizeof *header + 4) return STAPES_TRUNCATED;
+    if (size < sizeof *header) return STAPES_TRUNCATED;
     if ((uintptr_t)bytes % STAPES_MODEL_ALIGNMENT) return STAPES_MISALIGNED;
     header = (const stapes_header *)(const void *)bytes;
     if (header->version > STAPES_FORMAT_VERSION) return STAPES_NEWER_FORMAT;
@@ -31,10 +32,31 @@ static stapes_status check_envelope(const uint8_t *bytes, size_t size) {
     /* The checksum of any bytes followed by their own checksum is this constant. */
     if (checksum(bytes, size) != 0x2144DF1Cu) return STAPES_CORRUPT;
     if (header->layers > MAX_LAYERS) return STAPES_OVERSIZED;
-    if (header->version == 0 || header->layers == 0 || header->family > STAPES_WINDOW || size % 4 ||
+    if (header->version == 0 || header->layers == 0 || size % 4 ||
         size < sizeof *header + header->layers * sizeof(stapes_row) + 4)
         return STAPES_MALFORMED;
-    if (header->family == STAPES_WINDOW ? !STAPES_WITH_WINDOW : !STAPES_WITH_STREAMING)
+    return STAPES_OK;
+}
+
+static stapes_status check_frontend(const stapes_header *header, const stapes_model *model) {
+    static const uint8_t built[] = {[STAPES_STREAMING] = STAPES_WITH_STREAMING,
+                                    [STAPES_WINDOW] = STAPES_WITH_WINDOW,
+                                    [STAPES_FRUGAL] = STAPES_WITH_FRUGAL};
+    if (header->version == 1 && header->frontend > STAPES_WINDOW) return STAPES_MALFORMED;
+    if (header->frontend >= sizeof built) return STAPES_NEWER_FORMAT;
+    if (!built[header->frontend]) return STAPES_UNSUPPORTED;
+    if (stapes_frontend_size(&model->frontend) == 0) return STAPES_MALFORMED;
+    if (header->version > 1 && header->features != stapes_frontend_features(&model->frontend))
+        return STAPES_MALFORMED;
+    return STAPES_OK;
+}
+
+static stapes_status check_timing(const stapes_model *model) {
+    if (model->causal > 1 || model->settled_steps > (model->causal ? MAX_SETTLED_STEPS : 0) ||
+        (model->causal && stapes_frontend_frames(&model->frontend) > 1))
+        return STAPES_MALFORMED;
+    if (!(model->causal ? STAPES_WITH_CAUSAL : STAPES_WITH_CENTRED) ||
+        model->settled_steps > STAPES_MAX_SETTLED_STEPS)
         return STAPES_UNSUPPORTED;
     return STAPES_OK;
 }
@@ -55,7 +77,7 @@ static int row_fits(const stapes_row *rows, uint32_t features, uint32_t index, u
 
 static stapes_status check_layers(stapes_model *model) {
     const stapes_row *rows = stapes_rows(model->bytes);
-    const uint8_t *data = model->bytes + sizeof(stapes_header), *end = (const uint8_t *)rows;
+    const uint8_t *data = stapes_arrays(model->bytes), *end = (const uint8_t *)rows;
     uint32_t features = (uint32_t)stapes_frontend_features(&model->frontend);
     uint32_t frames = (uint32_t)stapes_frontend_frames(&model->frontend), pooled = 0;
 
@@ -82,7 +104,7 @@ static stapes_status check_layers(stapes_model *model) {
         if (row->kind == STAPES_DENSE_SKIP) terms += stapes_channels(rows, features, row->argument);
         if (row->kind == STAPES_DEPTHWISE) {
             terms = row->argument;
-            if ((terms - 1) * row->dilation > MAX_REACH) return STAPES_OVERSIZED;
+            if (stapes_reach(row) > MAX_REACH) return STAPES_OVERSIZED;
         }
         if (row->kind == STAPES_MEAN) {
             if (model->frontend.family != STAPES_WINDOW) return STAPES_MALFORMED;
@@ -93,7 +115,8 @@ static stapes_status check_layers(stapes_model *model) {
         model->macs_per_step += frames * terms * row->channels;
     }
     rows += model->layers - 1;
-    if (data != end || frames != 1 || rows->channels != 1 || rows->zero_point != 0)
+    if (data != end || frames != 1 || rows->channels != (model->settled_steps ? 2 : 1) ||
+        rows->zero_point != 0)
         return STAPES_MALFORMED;
     return stapes_network_size(model) > MAX_STATE_BYTES ? STAPES_OVERSIZED : STAPES_OK;
 }
@@ -104,14 +127,16 @@ stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t s
     if (status != STAPES_OK) return status;
     header = bytes;
     model->bytes = bytes;
-    model->frontend.family = header->family;
+    model->frontend.family = header->frontend;
     model->frontend.bands = header->bands;
     model->frontend.step_samples = header->step_samples;
     model->frontend.context_samples = header->context_samples;
     model->layers = header->layers;
     model->parameters = header->parameters;
-    model->causal = header->family != STAPES_WINDOW;
-    model->settled_steps = 0;
+    model->causal = header->version > 1 ? header->causal : header->frontend == STAPES_STREAMING;
+    model->settled_steps = header->version > 1 ? header->settled_steps : 0;
     model->kernels = stapes_best_kernels();
-    return stapes_frontend_size(&model->frontend) ? check_layers(model) : STAPES_MALFORMED;
+    status = check_frontend(header, model);
+    if (status == STAPES_OK) status = check_timing(model);
+    return status == STAPES_OK ? check_layers(model) : status;
 }

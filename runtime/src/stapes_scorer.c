@@ -3,8 +3,14 @@
 
 #include <string.h>
 
+#define RECENT 16 /* a power of two, and at least the most steps that a model settles late */
+
 struct stapes_scorer {
     uint32_t frontend_size, size;
+    uint16_t settled_steps;
+    uint16_t unsettled;    /* steps that still wait for their settled value */
+    uint32_t next;         /* where in `recent` the next step goes */
+    int8_t recent[RECENT]; /* a ring of live logits */
 };
 
 STAPES_INLINE stapes_frontend *frontend_of(stapes_scorer *scorer) {
@@ -31,12 +37,15 @@ stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t si
     *scorer = s;
     s->frontend_size = (uint32_t)front;
     s->size = (uint32_t)stapes_scorer_size(model);
+    s->settled_steps = model->settled_steps;
+    s->unsettled = s->next = 0;
     status = stapes_frontend_init(&frontend, s + 1, front, &model->frontend, model->kernels);
     if (status != STAPES_OK) return status;
     return stapes_network_init(&network, network_of(s), size - sizeof *s - front, model);
 }
 
 void stapes_scorer_reset(stapes_scorer *scorer) {
+    scorer->unsettled = 0;
     stapes_frontend_reset(frontend_of(scorer));
     stapes_network_reset(network_of(scorer));
 }
@@ -51,7 +60,7 @@ uint32_t stapes_scorer_pending(const stapes_scorer *scorer) {
 
 void stapes_scorer_drop(stapes_scorer *scorer, uint64_t samples) {
     if (samples >= STAPES_SAMPLE_RATE) stapes_scorer_reset(scorer);
-    else if (samples > 0) stapes_frontend_drop(frontend_of(scorer));
+    else if (samples > 0) stapes_frontend_drop(frontend_of(scorer)), scorer->unsettled = 0;
 }
 
 static int is_silent_window(const stapes_frontend_settings *settings, const int8_t *features) {
@@ -61,19 +70,51 @@ static int is_silent_window(const stapes_frontend_settings *settings, const int8
     return 1;
 }
 
-size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
-                          uint16_t *probabilities) {
-    size_t steps = 0;
+/* Writes a step's live probability, and the settled one that it brings, if any. Returns how many
+ * of those. */
+static size_t score(stapes_scorer *scorer, const int8_t *features, uint16_t *live,
+                    uint16_t *settled) {
+    int8_t logit;
+    if (is_silent_window(&frontend_of(scorer)->settings, features)) {
+        *live = *settled = 0;
+        return 1;
+    }
+    logit = stapes_network_run(network_of(scorer), features);
+    *live = stapes_probability(logit);
+    scorer->recent[scorer->next++ % RECENT] = logit;
+    if (scorer->unsettled < scorer->settled_steps) {
+        scorer->unsettled++;
+        return 0;
+    }
+    *settled = stapes_probability(stapes_network_settled(network_of(scorer)));
+    return 1;
+}
+
+size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                                  uint16_t *live, uint16_t *settled) {
+    size_t written = 0;
     while (count > 0) {
         const int8_t *features;
+        uint16_t unwanted;
         size_t used = stapes_frontend_push(frontend_of(scorer), samples, count, &features);
         samples += used;
         count -= used;
         if (features == NULL) break;
-        probabilities[steps++] =
-            is_silent_window(&frontend_of(scorer)->settings, features)
-                ? 0
-                : stapes_probability(stapes_network_run(network_of(scorer), features));
+        written += score(scorer, features, live ? live++ : &unwanted,
+                         settled ? settled + written : &unwanted);
     }
-    return steps;
+    return written;
+}
+
+size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                          uint16_t *probabilities) {
+    size_t waiting = scorer->unsettled;
+    size_t settled = stapes_scorer_push_settled(scorer, samples, count, probabilities, NULL);
+    return settled + scorer->unsettled - waiting;
+}
+
+size_t stapes_scorer_unsettled(const stapes_scorer *scorer, uint16_t *probabilities) {
+    for (uint32_t step = scorer->next - scorer->unsettled; step != scorer->next; step++)
+        *probabilities++ = stapes_probability(scorer->recent[step % RECENT]);
+    return scorer->unsettled;
 }

@@ -73,7 +73,7 @@ static void check_memory(const stapes_model *model) {
     CHECK(stapes_detector_init(&detector, memory, size - 1, model) == STAPES_SMALL_MEMORY);
     CHECK(stapes_detector_init(&detector, NULL, size, model) == STAPES_SMALL_MEMORY);
     CHECK(stapes_detector_init(&detector, memory + 4, size, model) == STAPES_MISALIGNED);
-    unknown.family = 2;
+    unknown.family = 3;
     CHECK(stapes_frontend_init(&frontend, memory, size, &unknown, model->kernels) ==
           STAPES_BAD_SETTING);
     free(memory);

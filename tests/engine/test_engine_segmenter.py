@@ -26,11 +26,11 @@ def expected(codes, settings, tail):
     found = []
     for start, end in np.flatnonzero(np.diff([*active, False])).reshape(-1, 2) * STEP:
         if found and start - found[-1][1] < max(min_silence, pad):
-            found[-1][1] = end
-        elif end - start >= min_speech:
-            found.append([start, end])
+            found[-1][1:] = end, found[-1][2] + end - start
+        else:
+            found.append([start, end, end - start])
     padded, floor, whole = [], 0, len(codes) * STEP
-    for start, end in found:
+    for start, end in [span for *span, speech in found if speech >= min_speech]:
         padded.append(
             (max(start - pad, floor), min(end + (pad if end < whole else tail), whole + tail))
         )
@@ -57,6 +57,15 @@ def test_streaming_gives_the_whole_file_segments():
         assert segments(codes, settings, tail) == expected(codes, settings, tail), seed
 
 
+def test_a_minimum_of_speech_drops_segments_and_leaves_the_others_whole():
+    word, pause = [HIGH] * 20, [LOW] * 10
+    codes = word + [LOW] * 40 + (word + pause) * 4 + [LOW] * 40 + (word + pause) * 3
+    short, long, sparse = segments(codes, (32768, 22938, 0, 4800, 960, 0))
+    assert segments(codes, (32768, 22938, 16_000, 4800, 960, 0)) == [long]
+    assert segments(codes, (32768, 22938, 60 * STEP, 4800, 960, 0)) == [long, sparse]
+    assert segments(codes, (32768, 22938, 20 * STEP, 4800, 960, 0)) == [short, long, sparse]
+
+
 def test_a_maximum_length_loses_no_audio():
     splits = 0
     for seed in range(300):
@@ -68,7 +77,15 @@ def test_a_maximum_length_loses_no_audio():
         )
         assert all(0 < end - start <= limit for start, end in capped), seed
         assert all(end <= start for (_, end), (start, _) in pairwise(capped)), seed
-        assert merged(capped) == merged(whole), seed
+        # A segment with too little speech is kept if it has to be split.
+        edges = merged(capped)
+        joined = set(zip(edges[::2], edges[1::2], strict=True))
+        extra = [end - start for start, end in joined if (start, end) not in whole]
+        if settings[2] == 0 or not extra:
+            assert edges == merged(whole), seed
+        assert all(
+            any(a <= start + settings[4] and end <= b for a, b in joined) for start, end in whole
+        )
         splits += len(capped) - len(whole)
     assert splits > 1000
 

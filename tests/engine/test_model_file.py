@@ -56,7 +56,7 @@ def test_format_1_stays_as_it_is():
         Layer("mean", weights[:, :0], *scales),
         Layer("pointwise", weights[:1, :3], *last),
     )
-    data = encode(IntegerModel(Frontend("window", 64, 3200, 3200), layers, 7))
+    data = encode(IntegerModel(Frontend("window", 64, 3200, 3200), layers, 7, format_version=1))
     assert hashlib.sha256(data).hexdigest()[:16] == "dc60caef5fbb5675"
 
 
@@ -72,7 +72,7 @@ def test_format_1_stays_as_it_is():
         (lambda data: sealed(changed(data, 4, 3)), "newer Stapes"),
         (lambda data: sealed(changed(data, 16, 1)), "malformed"),  # family
         (lambda data: sealed(changed(data, 18, 200)), "malformed"),  # bands
-        (lambda data: sealed(changed(data, 24 + 16 * 4, 0x80)), "malformed"),  # a weight of -128
+        (lambda data: sealed(changed(data, 28 + 16 * 4, 0x80)), "malformed"),  # a weight of -128
         (lambda data: sealed(changed(data, -8, 9)), "malformed"),  # the last layer's kind
         (lambda data: sealed(changed(data, -12, 2)), "malformed"),  # two outputs
         (lambda data: sealed(changed(data, -14, 99)), "malformed"),  # a skip from a later tensor

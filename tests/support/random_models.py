@@ -42,24 +42,38 @@ class _Builder:
         zero_point = int(self.rng.integers(-20, 20))
         self.add("depthwise", self.weights(self.channels[-1], taps), zero_point, dilation=dilation)
 
-    def finish(self):
-        self.pointwise(1, zero_point=0)
+    def finish(self, settled_steps=0):
+        self.pointwise(2 if settled_steps else 1, zero_point=0)
         parameters = sum(layer.weights.size + layer.bias.size for layer in self.layers)
-        return IntegerModel(self.frontend, tuple(self.layers), parameters)
+        return IntegerModel(self.frontend, tuple(self.layers), parameters, settled_steps)
 
 
 def random_streaming_model(
-    seed, channels=12, dilations=(1, 2, 4, 8, 16, 32), taps=4, bits=8, bands=19
+    seed,
+    channels=12,
+    dilations=(1, 2, 4, 8, 16, 32),
+    taps=4,
+    bits=8,
+    bands=19,
+    settled_steps=0,
+    frontend="streaming",
 ):
-    """By default, the shape of `tiny`."""
-    net = _Builder(seed, Frontend(bands=bands), bits)
+    """A causal model on the streaming or the frugal frontend."""
+    step_samples = 512 if frontend == "frugal" else 256
+    net = _Builder(seed, Frontend(frontend, bands, step_samples), bits)
     net.pointwise(channels)
     for dilation in dilations:
         skip = len(net.layers)
         net.depthwise(taps, dilation)
         added = net.rng.integers(1, 7 if bits == 4 else 127, channels).astype(np.int8)
         net.pointwise(channels, skip=skip, skip_weights=added)
-    return net.finish()
+    return net.finish(settled_steps)
+
+
+def random_frugal_model(seed, settled_steps=3, **changes):
+    """By default, the shape of `tiny`."""
+    shape = {"dilations": (1, 1, 1, 2, 4, 8, 12), "taps": 5, "bands": 18, **changes}
+    return random_streaming_model(seed, settled_steps=settled_steps, frontend="frugal", **shape)
 
 
 def random_window_model(seed, wide=10, narrow=7, bits=8, context_samples=3200, step_samples=3200):

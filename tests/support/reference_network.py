@@ -1,4 +1,4 @@
-"""The network of stapes.layers in NumPy, with 64-bit sums and none of the engine's layout."""
+"""The integer network in NumPy, with 64-bit sums and none of the engine's layout."""
 
 import numpy as np
 
@@ -19,9 +19,9 @@ def depthwise(values, layer, causal):
     )
 
 
-def logits(model, features):
-    """One code a step, from int8 features of shape (steps, frames, features)."""
-    causal = model.frontend.family == "streaming"
+def outputs(model, features):
+    """The last layer's codes as (steps, outputs), from int8 (steps, frames, features)."""
+    causal = model.causal
     tensors = [(features.swapaxes(0, 1) if causal else features).astype(np.int64)]
     for layer in model.layers:
         if layer.kind == "pointwise":
@@ -29,17 +29,34 @@ def logits(model, features):
         elif layer.kind == "depthwise":
             total = depthwise(tensors[-1], layer, causal)
         else:
+            assert layer.kind == "mean"
             total = tensors[-1].sum(axis=1, keepdims=True)
         if layer.skip is not None:
             weights = layer.skip_weights
             total += tensors[layer.skip] @ (np.diag(weights) if weights.ndim == 1 else weights.T)
         tensors.append(requantize(total + layer.bias, layer) - layer.zero_point)
-    return tensors[-1].ravel()
+    return tensors[-1].reshape(len(features), model.outputs)
+
+
+def logits(model, features):
+    """The live code of each step."""
+    return outputs(model, features)[:, 0]
+
+
+def both_probabilities(model, features):
+    """The engine's live and settled uint16 probabilities, each at its own step."""
+    values = np.rint(65536 / (1 + np.exp(-outputs(model, features) / 16))).astype(np.uint16)
+    if model.frontend.family == "window":
+        values[~features.any(axis=(1, 2))] = 0
+    live, settled = values[:, 0], values[model.settled_steps :, -1]
+    return live, np.concatenate([settled, live[len(settled) :]])
 
 
 def probabilities(model, features):
-    """The engine's uint16 probabilities."""
-    values = np.rint(65536 / (1 + np.exp(-logits(model, features) / 16))).astype(np.uint16)
-    if model.frontend.family == "window":
-        values[~features.any(axis=(1, 2))] = 0
-    return values
+    """The live probabilities."""
+    return both_probabilities(model, features)[0]
+
+
+def settled_probabilities(model, features):
+    """The settled probabilities. The last steps, which have none, take their live ones."""
+    return both_probabilities(model, features)[1]

@@ -19,6 +19,8 @@ _OPTIONAL_FILES = {
     "STREAMING": ("stapes_streaming",),
     "WINDOW": ("stapes_window",),
     "FRUGAL": ("stapes_frugal",),
+    "CAUSAL": ("stapes_causal",),
+    "CENTRED": ("stapes_centred",),
     "INT4": ("stapes_int4",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon"),
 }
@@ -28,6 +30,7 @@ def engine_files(model: IntegerModel) -> dict[str, str]:
     """The sources that ``model`` needs on a microcontroller, by their paths in an export."""
     runtime = runtime_folder()
     needed = {model.frontend.name.upper(), *(f"INT{layer.bits}" for layer in model.layers)}
+    needed.add("CAUSAL" if model.causal else "CENTRED")
     unneeded = [switch for switch in _OPTIONAL_FILES if switch not in needed]
     left_out = tuple(start for switch in unneeded for start in _OPTIONAL_FILES[switch])
     files = {
@@ -38,6 +41,11 @@ def engine_files(model: IntegerModel) -> dict[str, str]:
     files["src/stapes_LICENSE.txt"] = (_TEMPLATES / "LICENSE").read_text(encoding="utf-8")
     switches = rf"(#define STAPES_WITH_(?:{'|'.join(unneeded)})) 1"
     files["src/stapes_config.h"] = re.sub(switches, r"\1 0", files["src/stapes_config.h"])
+    files["src/stapes.h"] = re.sub(
+        r"(?<=#define STAPES_MAX_SETTLED_STEPS )\d+",
+        str(model.settled_steps),
+        files["src/stapes.h"],
+    )
     return files
 
 

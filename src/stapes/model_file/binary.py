@@ -90,7 +90,7 @@ def decode(data: bytes) -> IntegerModel:
         raise StapesError("the model file is too large")
     if zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
         raise StapesError("the model file is corrupt")
-    if identity >= len(FRONTENDS):
+    if identity >= len(FRONTENDS) and version > 1:
         raise StapesError(f"the model file has frontend {identity}, which needs a newer Stapes")
     try:
         frontend = Frontend(FRONTENDS[identity], *settings)
@@ -117,7 +117,7 @@ def decode(data: bytes) -> IntegerModel:
 
 def _stays_in_format_1(model: IntegerModel) -> bool:
     implied = model.frontend.name == ("streaming" if model.causal else "window")
-    return implied and not model.settled_steps
+    return model.format_version == 1 and implied and not model.settled_steps
 
 
 def _padded(values: NDArray[Any], dtype: str = "i1") -> NDArray[Any]:
