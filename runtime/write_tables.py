@@ -24,9 +24,9 @@ def hann(length: int, count: int, scale: int) -> list[float]:
     return [scale * math.sin(math.pi * n / length) ** 2 for n in range(count)]
 
 
-def mel_positions(low_hz: float, high_hz: float) -> list[float]:
+def mel_positions(low_hz: float, high_hz: float, bins: int = 256) -> list[float]:
     low, high = math.log1p(low_hz / 700), math.log1p(high_hz / 700)
-    places = ((math.log1p(k * BIN_HZ / 700) - low) / (high - low) for k in range(256))
+    places = ((math.log1p(k * BIN_HZ / 700) - low) / (high - low) for k in range(bins))
     return [min(max(65536 * place, 0), 65535) for place in places]
 
 
@@ -63,14 +63,28 @@ def vector_twiddles() -> list[str]:
     ]
 
 
-def streaming() -> list[str]:
+def cues() -> list[str]:
     pitches = [round(256 * 75 * 2 ** (j / 16) / BIN_HZ) for j in range(16)]
     teeth = [(65 * 256 - 129) // (pitch << octave) for octave in range(3) for pitch in pitches]
     return [
+        table("uint16_t stapes_pitches", pitches),
+        table("uint8_t stapes_comb_gains", (256 / math.sqrt(n) for n in teeth)),
+    ]
+
+
+def streaming() -> list[str]:
+    return [
         table("STAPES_WORD_ALIGNED int16_t stapes_streaming_hann", hann(512, 256, 16384)),
         table("uint16_t stapes_streaming_mel", mel_positions(60, 7800)),
-        table("uint16_t stapes_streaming_pitches", pitches),
-        table("uint8_t stapes_streaming_comb_gains", (256 / math.sqrt(n) for n in teeth)),
+    ]
+
+
+def frugal() -> list[str]:
+    twiddles = (v for j in range(94) for v in turn(j / 128))
+    return [
+        table("STAPES_WORD_ALIGNED int16_t stapes_frugal_twiddles", twiddles),
+        table("uint16_t stapes_frugal_cosines", (turn(k / 256)[0] for k in range(65))),
+        table("uint16_t stapes_frugal_mel", mel_positions(60, 3800, 128)),
     ]
 
 
@@ -92,6 +106,8 @@ def sources() -> dict[str, str]:
     files = {
         "stapes_spectrum_tables.c": ("stapes_spectrum.h", spectrum()),
         "stapes_avx2_neon_tables.c": ("stapes_avx2_neon.h", vector_twiddles()),
+        "stapes_cues_tables.c": ("stapes_cues.h", cues()),
+        "stapes_frugal_tables.c": ("stapes_frugal.h", frugal()),
         "stapes_streaming_tables.c": ("stapes_streaming.h", streaming()),
         "stapes_window_tables.c": ("stapes_window.h", window()),
         "stapes_logistic_tables.c": ("stapes_logistic.h", logistic()),

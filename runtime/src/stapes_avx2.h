@@ -20,6 +20,7 @@ STAPES_AVX2_HELPER __m128i load128(const void *from) { return _mm_loadu_si128(fr
 STAPES_AVX2_HELPER __m128i load64(const void *from) { return _mm_loadl_epi64(from); }
 STAPES_AVX2_HELPER void store256(void *to, __m256i value) { _mm256_storeu_si256(to, value); }
 STAPES_AVX2_HELPER void store128(void *to, __m128i value) { _mm_storeu_si128(to, value); }
+STAPES_AVX2_HELPER __m256i add16(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
 STAPES_AVX2_HELPER __m256i add32(__m256i a, __m256i b) { return _mm256_add_epi32(a, b); }
 STAPES_AVX2_HELPER __m256i sub32(__m256i a, __m256i b) { return _mm256_sub_epi32(a, b); }
 STAPES_AVX2_HELPER __m256i madd(__m256i a, __m256i b) { return _mm256_madd_epi16(a, b); }

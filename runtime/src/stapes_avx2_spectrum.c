@@ -149,7 +149,7 @@ STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, const stapes_u32 *p
     __m256i rise = _mm256_setzero_si256(), fall = rise, before;
     store256(rises, rise);
     store256(falls, fall);
-    for (int k = 0; k < STAPES_BINS; k += 8) {
+    for (int k = 0, last = bank->last_bins[STAPES_MAX_BANDS]; k <= last; k += 8) {
         __m256i whole = load256(power + k);
         __m256i place =
             _mm256_mullo_epi16(_mm256_cvtepu16_epi32(load128(bank->positions.to + k)), stretches);

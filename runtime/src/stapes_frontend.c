@@ -1,17 +1,23 @@
-/* Cuts blocks of any length into steps, and hands them to the model's family. */
+/* Cuts blocks of any length into steps, and hands them to the model's frontend. */
 #include "stapes_frontend.h"
 
 #include <string.h>
 
-#if STAPES_WITH_STREAMING && STAPES_WITH_WINDOW
-#define BY_FAMILY(settings, name, arguments)                                                       \
-    ((settings).family == STAPES_WINDOW ? stapes_window_##name arguments                           \
-                                        : stapes_streaming_##name arguments)
-#elif STAPES_WITH_WINDOW
-#define BY_FAMILY(settings, name, arguments) stapes_window_##name arguments
-#else
-#define BY_FAMILY(settings, name, arguments) stapes_streaming_##name arguments
+/* NULL for a frontend that this build lacks. */
+static const stapes_frontend_methods *methods_of(const stapes_frontend_settings *settings) {
+    switch (settings->family) {
+#if STAPES_WITH_STREAMING
+    case STAPES_STREAMING: return &stapes_streaming_methods;
 #endif
+#if STAPES_WITH_WINDOW
+    case STAPES_WINDOW: return &stapes_window_methods;
+#endif
+#if STAPES_WITH_FRUGAL
+    case STAPES_FRUGAL: return &stapes_frugal_methods;
+#endif
+    default: return NULL;
+    }
+}
 
 stapes_kernels stapes_best_kernels(void) {
 #if STAPES_AVX2
@@ -29,11 +35,12 @@ size_t stapes_frontend_frames(const stapes_frontend_settings *settings) {
 }
 
 size_t stapes_frontend_features(const stapes_frontend_settings *settings) {
-    return settings->bands + (settings->family == STAPES_STREAMING ? STAPES_STREAMING_CUES : 0u);
+    return settings->bands + (settings->family == STAPES_WINDOW ? 0u : STAPES_CUES);
 }
 
 size_t stapes_frontend_size(const stapes_frontend_settings *settings) {
-    size_t size = BY_FAMILY(*settings, size, (settings));
+    const stapes_frontend_methods *methods = methods_of(settings);
+    size_t size = methods ? methods->size(settings) : 0;
     return STAPES_ROUND_UP(size, STAPES_STATE_ALIGNMENT);
 }
 
@@ -44,35 +51,31 @@ stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, siz
     if (status != STAPES_OK) return status;
     *frontend = memory;
     memcpy(&(*frontend)->settings, settings, sizeof *settings);
-    (*frontend)->kernels = kernels;
+    (*frontend)->kernels = (uint8_t)kernels;
+    (*frontend)->methods.to = methods_of(settings);
     stapes_frontend_reset(*frontend);
     return STAPES_OK;
 }
 
 void stapes_frontend_reset(stapes_frontend *frontend) {
-    frontend->pending = 0;
+    stapes_frontend_drop(frontend);
     memset(frontend + 1, 0, stapes_frontend_size(&frontend->settings) - sizeof *frontend);
-    BY_FAMILY(frontend->settings, start, (frontend));
-}
-
-void stapes_frontend_drop(stapes_frontend *frontend) {
-    frontend->pending = 0;
-#if STAPES_WITH_STREAMING
-    if (frontend->settings.family == STAPES_STREAMING) stapes_streaming_drop(frontend);
-#endif
+    frontend->methods.to->start(frontend);
 }
 
 size_t stapes_frontend_push(stapes_frontend *frontend, const int16_t *samples, size_t count,
                             const int8_t **features) {
-    uint32_t room = frontend->settings.step_samples - frontend->pending;
+    const stapes_frontend_methods *methods = frontend->methods.to;
+    uint32_t room = (frontend->settings.step_samples - frontend->pending) >> methods->slower;
     *features = NULL;
     if (count == 0) return 0;
     if (count > room) count = room;
-    BY_FAMILY(frontend->settings, take, (frontend, samples, (uint32_t)count));
-    frontend->pending += (uint32_t)count;
+    methods->take(frontend, samples, (uint32_t)count);
+    frontend->has_sample = 1;
+    frontend->pending += (uint32_t)count << methods->slower;
     if (count == room) {
         frontend->pending = 0;
-        *features = BY_FAMILY(frontend->settings, step, (frontend));
+        *features = methods->step(frontend);
     }
     return count;
 }

@@ -1,16 +1,34 @@
-/* What every frontend's state starts with, and what each family supplies. */
+/* What every frontend's state starts with, and what each frontend supplies. */
 #ifndef STAPES_FRONTEND_H
 #define STAPES_FRONTEND_H
 
 #include "stapes_spectrum.h"
 
-#define STAPES_STREAMING_CUES 18
+#define STAPES_CUES 18
 #define STAPES_WINDOW_HOP 160
+
+typedef struct {
+    /* 0 for settings out of range. */
+    size_t (*size)(const stapes_frontend_settings *settings);
+    /* Finds all that follows the common part zeroed. */
+    void (*start)(stapes_frontend *frontend);
+    /* Is given at least one sample, and never more than the step lacks. */
+    void (*take)(stapes_frontend *frontend, const int16_t *samples, uint32_t count);
+    /* Follows a full step, and returns its features. */
+    const int8_t *(*step)(stapes_frontend *frontend);
+    /* 1 if `take` wants samples at 8 kHz, of which each counts as two. */
+    uint32_t slower;
+} stapes_frontend_methods;
+
+extern const stapes_frontend_methods stapes_streaming_methods, stapes_window_methods,
+    stapes_frugal_methods;
 
 struct stapes_frontend {
     stapes_frontend_settings settings;
-    uint32_t pending; /* samples taken since the last whole step */
-    uint32_t kernels; /* a stapes_kernels */
+    uint32_t pending;   /* samples taken since the last whole step, counted at 16 kHz */
+    uint8_t kernels;    /* a stapes_kernels */
+    uint8_t has_sample; /* 0 at the start and after a gap, where nothing precedes the next sample */
+    STAPES_POINTER(const stapes_frontend_methods) methods;
     stapes_filterbank bank;
 };
 
@@ -19,20 +37,9 @@ STAPES_INLINE const stapes_spectrum_kernels *stapes_spectrum_for(const stapes_fr
 }
 
 /* Discards the pending samples, and keeps what was learned of the room. */
-void stapes_frontend_drop(stapes_frontend *frontend);
-
-/* _size() is 0 for settings out of range. _start() finds all that follows the common part zeroed.
- * _take() is given at least one sample and never more than the step lacks. _step() follows a full
- * step, and returns its features. */
-size_t stapes_streaming_size(const stapes_frontend_settings *settings);
-void stapes_streaming_start(stapes_frontend *frontend);
-void stapes_streaming_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count);
-const int8_t *stapes_streaming_step(stapes_frontend *frontend);
-void stapes_streaming_drop(stapes_frontend *frontend);
-
-size_t stapes_window_size(const stapes_frontend_settings *settings);
-void stapes_window_start(stapes_frontend *frontend);
-void stapes_window_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count);
-const int8_t *stapes_window_step(stapes_frontend *frontend);
+STAPES_INLINE void stapes_frontend_drop(stapes_frontend *frontend) {
+    frontend->pending = 0;
+    frontend->has_sample = 0;
+}
 
 #endif

@@ -138,7 +138,7 @@ static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes
     uint32x4_t rise = vdupq_n_u32(0), fall = rise;
     vst1q_u32(rises, rise);
     vst1q_u32(falls, fall);
-    for (int k = 0; k < STAPES_BINS; k += 4) {
+    for (int k = 0, last = bank->last_bins[STAPES_MAX_BANDS]; k <= last; k += 4) {
         uint32x4_t whole = vld1q_u32((const uint32_t *)power + k);
         uint16x4_t place =
             vmul_n_u16(vld1_u16(bank->positions.to + k), (uint16_t)(bank->bands + 1));

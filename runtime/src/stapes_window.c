@@ -39,7 +39,7 @@ static int16_t *samples_of(stapes_frontend *frontend) {
     return logs_of(frontend) + BANDS * stapes_frontend_frames(&frontend->settings);
 }
 
-size_t stapes_window_size(const stapes_frontend_settings *s) {
+static size_t stapes_window_size(const stapes_frontend_settings *s) {
     size_t frames = stapes_frontend_frames(s);
     if (s->family != STAPES_WINDOW || s->bands != BANDS || s->step_samples < STAPES_WINDOW_HOP ||
         held_samples(s) > MAX_SAMPLES || frames < 5 ||
@@ -48,11 +48,11 @@ size_t stapes_window_size(const stapes_frontend_settings *s) {
     return sizeof(window_state) + 2 * (BANDS * frames + held_samples(s));
 }
 
-void stapes_window_start(stapes_frontend *frontend) {
+static void stapes_window_start(stapes_frontend *frontend) {
     stapes_filterbank_init(&frontend->bank, stapes_window_mel, BANDS);
 }
 
-void stapes_window_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
+static void stapes_window_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
     uint32_t kept = held_samples(&frontend->settings) - frontend->settings.step_samples;
     memcpy(samples_of(frontend) + kept + frontend->pending, samples, count * sizeof *samples);
 }
@@ -182,7 +182,7 @@ static void standardise(stapes_i16 *logs, uint32_t frames) {
     for (uint32_t i = 0; i < frames * BANDS; i++) ((int8_t *)logs)[i] = (int8_t)logs[i];
 }
 
-const int8_t *stapes_window_step(stapes_frontend *frontend) {
+static const int8_t *stapes_window_step(stapes_frontend *frontend) {
     uint32_t frames = (uint32_t)stapes_frontend_frames(&frontend->settings);
     uint32_t held = held_samples(&frontend->settings), step = frontend->settings.step_samples;
     int16_t *samples = samples_of(frontend);
@@ -201,3 +201,6 @@ const int8_t *stapes_window_step(stapes_frontend *frontend) {
     for (uint32_t n = step; n < held; n++) samples[n - step] = samples[n];
     return (const int8_t *)logs;
 }
+
+const stapes_frontend_methods stapes_window_methods = {stapes_window_size, stapes_window_start,
+                                                       stapes_window_take, stapes_window_step, 0};

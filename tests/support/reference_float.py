@@ -1,4 +1,4 @@
-"""The frontends as docs/engine.md states them, in float64. Results are real values, not codes."""
+"""The frontends of docs/frontends.md, in float64. Results are real values, not codes."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -63,20 +63,18 @@ def tracked(values, start, up, down):
     return np.array(held[1:])
 
 
-def streaming_features(frontend, samples):
-    frames = difference_frames(samples.astype(float))
-    powers = power(frames * hann(512)) + 4
-    bands = np.log2(powers @ mel_bank(frontend.bands, 60, 7800))
-    means = tracked(bands, bands[0], 1 / 32, 1 / 32)
+def cued_features(frames, powers, bands, overloaded, pace):
+    """`pace` is the length of a step over 16 ms."""
+    means = tracked(bands, bands[0], pace / 32, pace / 32)
 
     logs = np.log2(np.pad(powers[:, 1:68], [(0, 0), (3, 0)], "edge"))
     fine = (logs[:, 3:67] - sliding_window_view(logs, 7, axis=1).mean(axis=2)).clip(-4, 4) / 2
     last = np.pad(fine, 1)[:-2]
-    usual = np.pad(tracked(fine, np.zeros(64), 1 / 8, 1 / 8), [(1, 0), (0, 0)])[:-1]
+    usual = np.pad(tracked(fine, np.zeros(64), pace / 8, pace / 8), [(1, 0), (0, 0)])[:-1]
     combs = (fine - usual).clip(-2, 2) @ comb_teeth() / np.sqrt(comb_teeth().sum(axis=0))
 
     level = np.log2(powers[:, 3:99] @ 0.5 ** (np.arange(96) // 16))
-    blocks = np.log2((frames**2).reshape(-1, 4, 128).sum(axis=2) + 32)
+    blocks = np.log2((frames**2).reshape(len(frames), 4, -1).sum(axis=2) + 32)
     columns = [
         (bands - means / 2 - means.mean(axis=1, keepdims=True) / 2) / 4,
         2 * (fine * last[:, 1:-1]).reshape(-1, 4, 16).mean(axis=2),
@@ -84,10 +82,43 @@ def streaming_features(frontend, samples):
         3 * np.abs(fine[:, :32]).mean(axis=1) - 2,
         8 * np.abs((fine * (last[:, :-2] - last[:, 2:])).mean(axis=1)),
         combs.reshape(-1, 3, 16).max(axis=2) / 2 - 1,
-        (level - tracked(level, level[0], 1 / 4, 1 / 128)) / 4,
-        (level - tracked(level, level[0], 1 / 128, 1 / 4)) / 4,
+        (level - tracked(level, level[0], pace / 4, pace / 128)) / 4,
+        (level - tracked(level, level[0], pace / 128, pace / 4)) / 4,
         (blocks[:, 3] - blocks[:, 1:3].mean(axis=1)) / 2,
         (level - 24) / 6,
-        overloads(samples.astype(float)) / 64,
+        overloaded / 64,
     ]
     return np.column_stack(columns).clip(LOWEST, HIGHEST)[:, None]
+
+
+def streaming_features(frontend, samples):
+    frames = difference_frames(samples.astype(float))
+    powers = power(frames * hann(512)) + 4
+    bands = np.log2(powers @ mel_bank(frontend.bands, 60, 7800))
+    return cued_features(frames, powers, bands, overloads(samples.astype(float)), 1)
+
+
+def split_bands(samples):
+    """The samples below and above 4 kHz, both at 8 kHz, for the whole steps of 16 kHz audio."""
+    x = np.pad(samples[: len(samples) // 512 * 512].astype(float), (5, 0), "edge")
+    low = np.convolve(x, [-1, 0, 9, 16, 9, 0, -1], "valid")[::2] / 32
+    low = np.floor(low + 0.5).clip(-32768, 32767)
+    return low, x[3:-3:2] - low
+
+
+def frugal_features(frontend, samples):
+    low, high = split_bands(samples)
+    frames = np.diff(low, prepend=samples[0]).reshape(-1, 256)
+    powers = np.abs(np.fft.rfft(frames * hann(256))[:, :128]) ** 2 + 4
+    mels = powers @ mel_bank(frontend.bands - 1, 60, 3800)[:128]
+    bands = np.log2(np.column_stack([mels, 32 * ((high**2).reshape(-1, 256).sum(axis=1) + 32)]))
+    return cued_features(frames, powers, bands, overloads(low), 2)
+
+
+def features(frontend, samples):
+    formulas = {
+        "streaming": streaming_features,
+        "window": window_features,
+        "frugal": frugal_features,
+    }
+    return formulas[frontend.name](frontend, samples)

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from reference_float import comb_teeth, hann, overloads, windows
+from reference_float import comb_teeth, hann, overloads, split_bands, windows
 
 
 def rint(values):
@@ -35,6 +35,8 @@ def twiddle(turns):
 def fft(points, shift):
     """Along the last axis. The innermost pass divides by 2**shift, and each other by 2."""
     count = points.shape[-1]
+    if count == 2:
+        return rounded_complex(points @ np.array([[1, 1], [1, -1]]), shift)
     if count == 4:
         parts = [points[..., r : r + 1] for r in range(4)]
     else:
@@ -46,14 +48,15 @@ def fft(points, shift):
 
 
 def power(products, shift, floor):
-    """(frames, 256), from windowed (frames, 512) and columns of shifts and floors."""
+    """(frames, n), from windowed (frames, 2n) and columns of shifts and floors."""
     points = fft(products[:, 0::2] + 1j * products[:, 1::2], shift)
-    k = np.arange(1, 129)
-    mirrored = points[:, 256 - k].conj()
+    count = points.shape[1]
+    k = np.arange(1, count // 2 + 1)
+    mirrored = points[:, count - k].conj()
     even = 32768 * (points[:, k] + mirrored)
-    odd = -1j * twiddle(k / 512) * (points[:, k] - mirrored)
+    odd = -1j * twiddle(k / count / 2) * (points[:, k] - mirrored)
     bins = np.zeros_like(points)
-    bins[:, 256 - k] = rounded_complex(even - odd, 16)
+    bins[:, count - k] = rounded_complex(even - odd, 16)
     bins[:, k] = rounded_complex(even + odd, 16)
     return rint(bins.real**2 + bins.imag**2) + floor
 
@@ -64,7 +67,8 @@ def headroom(energy):
 
 def mel_sums(powers, bands, low_hz, high_hz):
     low, high = math.log1p(low_hz / 700), math.log1p(high_hz / 700)
-    position = rint(65536 * (np.log1p(np.arange(256) * 31.25 / 700) - low) / (high - low)).clip(0)
+    hz = np.arange(powers.shape[1]) * 31.25
+    position = rint(65536 * (np.log1p(hz / 700) - low) / (high - low)).clip(0)
     stretch, weight = np.divmod(position * (bands + 1) >> 8, 256)
     rising = powers * weight >> 8
     each = np.arange(bands)
@@ -115,11 +119,11 @@ def delayed(values):
     return np.concatenate([np.zeros_like(values[:1]), values[:-1]])
 
 
-def fine_cues(powers):
+def fine_cues(powers, rate):
     logs = log2(np.pad(powers[:, 1:68], [(0, 0), (3, 0)], "edge"))
     mean = sliding_window_view(logs, 7, axis=1).sum(axis=2) * 9363 >> 16
     fine = rounded(logs[:, 3:67] - mean, 3).clip(-128, 127)
-    usual = delayed(rounded(running(fine, 0, lambda held, f: held + f - rounded(held, 3)), 3))
+    usual = delayed(rounded(running(fine, 0, lambda held, f: held + f - rounded(held, rate)), rate))
     last = np.pad(delayed(fine), [(0, 0), (1, 1)])
     teeth = comb_teeth()
     combs = (fine - usual).clip(-128, 127) @ teeth * rint(256 / np.sqrt(teeth.sum(axis=0)))
@@ -132,13 +136,13 @@ def fine_cues(powers):
     ]
 
 
-def level_cues(powers, offset):
+def level_cues(powers, offset, quick, slow):
     total = 0
     for start in range(83, 2, -16):
         total = (total >> 1) + powers[:, start : start + 16].sum(axis=1)
     level = 256 * (log2(total) + offset)
-    peak = running(level, level[0], lambda at, to: at + (to - at >> (2 if to > at else 7)))
-    floor = running(level, level[0], lambda at, to: at + (to - at >> (7 if to > at else 2)))
+    peak = running(level, level[0], lambda at, to: at + (to - at >> (quick if to > at else slow)))
+    floor = running(level, level[0], lambda at, to: at + (to - at >> (slow if to > at else quick)))
     return [rounded(level - peak, 13), rounded(level - floor, 13)], rounded(
         (level // 256 - 24 * 256) * 1365, 16
     )
@@ -154,38 +158,67 @@ def held_differences(samples):
     return newer, np.hstack([older - halved * np.fmod(older, 2), newer])
 
 
-def streaming(bands, samples):
-    newer, frames = held_differences(samples)
-    e = (np.hstack([delayed(newer), newer]) ** 2).reshape(-1, 8, 64).sum(axis=2).T
-    bound = ((e[0] >> 3) + e[1] >> 2) + e[2:6].sum(axis=0) + ((e[7] >> 3) + e[6] >> 2)
-    gain = np.minimum(headroom(bound), 8)[:, None]
-    rising = rint(16384 * hann(512)[:256])
-    window = np.concatenate([rising, 16384 - rising])
-    powers = power(frames * window, 15 - gain, 4 ** np.maximum(gain - 3, 0))
-    offset = 256 * (8 - 2 * gain)
+def energy_bound(e):
+    """From the energies of each frame's eighths."""
+    return ((e[0] >> 3) + e[1] >> 2) + e[2:6].sum(axis=0) + ((e[7] >> 3) + e[6] >> 2)
 
-    logs = 256 * (log2(mel_sums(powers, bands, 60, 7800)) + offset)
-    means = running(logs, logs[0], lambda mean, log: mean + (log - mean >> 5))
-    overall = (means.sum(axis=1, keepdims=True) >> 8) * (65536 // bands) >> 8
-    relative, absolute = level_cues(powers, offset[:, 0])
-    blocks = log2(e[2::2] + e[3::2] + 32)
+
+def floored_power(products, gain):
+    """The bins, and what to add to their logs."""
+    return power(products, 15 - gain, 4 ** np.maximum(gain - 3, 0)), 256 * (8 - 2 * gain)
+
+
+def cued(logs, powers, offset, eighths, overloaded, faster):
+    """`faster` is 1 where trackers move twice as far in each step."""
+    logs = 256 * logs
+    means = running(logs, logs[0], lambda mean, log: mean + (log - mean >> 5 - faster))
+    overall = (means.sum(axis=1, keepdims=True) >> 8) * (65536 // logs.shape[1]) >> 8
+    relative, absolute = level_cues(powers, offset[:, 0], 2 - faster, 7 - faster)
+    blocks = log2(eighths[2::2] + eighths[3::2] + 32)
     return np.column_stack(
         [
             rounded(2 * logs - means - overall, 14),
-            *fine_cues(powers),
+            *fine_cues(powers, 3 - faster),
             *relative,
             rounded(2 * blocks[2] - blocks[1] - blocks[0], 5),
             absolute,
-            rounded(overloads(samples), 1),
+            rounded(overloaded, 1),
         ]
     )
+
+
+def streaming(bands, samples):
+    newer, frames = held_differences(samples)
+    e = (np.hstack([delayed(newer), newer]) ** 2).reshape(-1, 8, 64).sum(axis=2).T
+    gain = np.minimum(headroom(energy_bound(e)), 8)[:, None]
+    rising = rint(16384 * hann(512)[:256])
+    powers, offset = floored_power(frames * np.concatenate([rising, 16384 - rising]), gain)
+    logs = log2(mel_sums(powers, bands, 60, 7800)) + offset
+    return cued(logs, powers, offset, e, overloads(samples), 0)
+
+
+def frugal(bands, samples):
+    low, high = map(rint, split_bands(samples))
+    steps = sliding_window_view(np.concatenate([samples[:1], low]), 257)[::256]
+    loud = ((steps < -16384) | (steps >= 16384)).any(axis=1, keepdims=True)
+    frames = np.diff(np.where(loud, steps & ~1, steps))
+    e = (frames**2).reshape(-1, 8, 32).sum(axis=2).T
+    bound = ((e[0] + e[7] >> 3) + e[1] + e[6] >> 2) + e[2:6].sum(axis=0)
+    gain = np.minimum(headroom(bound >> 1), 8)[:, None]
+    window = 8192 - rint(np.trunc(twiddle(np.arange(256) / 256).real / 4))
+    powers, offset = floored_power(frames * window, gain)
+    high_energy = (high.astype(np.int16).astype(np.int64) ** 2).reshape(-1, 256).sum(axis=1)
+    mels = log2(mel_sums(powers, bands - 1, 60, 3800)) + offset
+    logs = np.column_stack([mels, log2(high_energy + 32) + 5 * 256])
+    return cued(logs, powers, offset, e, overloads(low), 1)
 
 
 def features(frontend, samples):
     """int8 (steps, frames, features)."""
     samples = samples.astype(np.int64)
-    if frontend.family == "streaming":
-        codes = streaming(frontend.bands, samples)[:, None]
-    else:
+    if frontend.name == "window":
         codes = np.array([one_window(x) for x in windows(frontend, samples)])
+    else:
+        compute = {"streaming": streaming, "frugal": frugal}[frontend.name]
+        codes = compute(frontend.bands, samples)[:, None]
     return codes.clip(-128, 127).astype(np.int8)

@@ -1,12 +1,13 @@
-/* The FFT passes of stapes_spectrum.c with Arm's DSP extension. A butterfly needs every register,
+/* The FFT passes of stapes_fft.c with Arm's DSP extension. A butterfly needs every register,
  * and compiled C spends half of its instructions on spills. Names follow the C. */
-#include "stapes_spectrum_passes.h"
+#include "stapes_fft.h"
 
 #if STAPES_DSP
 /* clang-format off */
 
 /* r0: a pair of the first half. r1: the output. r2, r3: from r0 to the second half's pair, and to
- * the window's. r4: butterflies left. The stack holds the shift and its rounding half. */
+ * the window's. r4: butterflies done, x2^24. The stack holds the shift, its rounding half and the
+ * first half. */
 STAPES_NAKED void stapes_first_pass(STAPES_FIRST_PASS_PARAMETERS) {
     __asm__("   .syntax unified\n"
             "   push    {r4-r11, lr}\n"
@@ -16,8 +17,9 @@ STAPES_NAKED void stapes_first_pass(STAPES_FIRST_PASS_PARAMETERS) {
             "   movs    r6, #1\n"
             "   lsls    r6, r6, r5\n"
             "   lsrs    r6, r6, #1\n"
+            "   push    {r0}\n"
             "   push    {r5, r6}\n"
-            "   movs    r4, #64\n"
+            "   movs    r4, #0\n"
             "1: ldr     r8, [sp, #4]\n"
             "   ldr     r12, [r0]\n"
             "   ldr     lr, [r0, r3]\n"
@@ -57,17 +59,13 @@ STAPES_NAKED void stapes_first_pass(STAPES_FIRST_PASS_PARAMETERS) {
             "   pkhbt   r9, r9, r10, lsl #16\n"
             "   pkhbt   r11, r11, r12, lsl #16\n"
             "   stm     r1!, {r5, r7, r9, r11}\n"
-            "   adds    r0, #64\n" /* the input counts in reversed base-4 digits */
-            "   subs    r4, #1\n"
-            "   lsls    r5, r4, #30\n"
+            "   add     r4, #1 << 24\n"
+            "   rbit    r5, r4\n"
+            "   ldr     r0, [sp, #8]\n"
+            "   add     r0, r5\n"
+            "   lsls    r5, r4, #2\n"
             "   bne     1b\n"
-            "   subs    r0, #240\n"
-            "   lsls    r5, r4, #28\n"
-            "   bne     1b\n"
-            "   subs    r0, #60\n"
-            "   cmp     r4, #0\n"
-            "   bne     1b\n"
-            "   pop     {r2-r11, pc}\n");
+            "   pop     {r1-r11, pc}\n");
 }
 
 /* r0: a point. r1: the span in bytes. r2, r3, r4: the twiddles. lr: -32768. The stack holds the
@@ -76,7 +74,8 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
     __asm__("   .syntax unified\n"
             "   push    {r2-r11, lr}\n"
             "   lsls    r1, r1, #2\n"
-            "   add     r5, r0, #1024\n"
+            "   mul     r5, r1, r2\n"
+            "   add     r5, r0, r5, lsl #2\n"
             "   movs    r6, #0\n"
             "   push    {r5, r6}\n"
             "   mov     lr, #32768\n"
@@ -88,12 +87,12 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "2: ldr     r5, [r0]\n"
             "   smlatb  r6, r5, lr, lr\n" /* -a */
             "   smlabb  r5, r5, lr, lr\n"
-            "   ldr     r9, [r0, r1, lsl #1]\n"
+            "   ldr     r9, [r0, r1]\n"
             "   smlad   r7, r3, r9, r5\n" /* -m */
             "   smlsdx  r8, r3, r9, r6\n"
             "   sub     r5, r7, r5, lsl #1\n" /* p */
             "   sub     r6, r8, r6, lsl #1\n"
-            "   ldr     r10, [r0, r1]\n"
+            "   ldr     r10, [r0, r1, lsl #1]\n"
             "   smuad   r9, r2, r10\n" /* b */
             "   smusdx  r10, r2, r10\n"
             "   add     r12, r0, r1\n"
@@ -123,12 +122,14 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "   ldr     r5, [sp]\n"
             "   cmp     r0, r5\n"
             "   blo     2b\n"
-            "   sub     r0, r0, #1020\n"
-            "   ldr     r6, [sp, #4]\n"
-            "   ldrd    r2, r3, [sp, #8]\n"
+            "   ldrd    r6, r2, [sp, #4]\n"
+            "   ldr     r3, [sp, #12]\n"
+            "   mul     r5, r1, r2\n"
+            "   sub     r0, r0, r5, lsl #2\n"
+            "   adds    r0, #4\n"
             "   add     r6, r2\n"
             "   str     r6, [sp, #4]\n"
-            "   cmp     r6, #64\n"
+            "   cmp     r6, r5, lsr #2\n"
             "   bne     1b\n"
             "   pop     {r0-r11, pc}\n");
 }

@@ -1,6 +1,6 @@
-/* The FFT passes of stapes_spectrum.c for the Cortex-M0, M0+ and M23, whose arithmetic reaches only
+/* The FFT passes of stapes_fft.c for the Cortex-M0, M0+ and M23, whose arithmetic reaches only
  * eight registers. Compiled C takes half as many instructions again. Names follow the C. */
-#include "stapes_spectrum_passes.h"
+#include "stapes_fft.h"
 
 #if STAPES_THUMB1
 /* clang-format off */
@@ -91,14 +91,14 @@ STAPES_NAKED void stapes_first_pass(STAPES_FIRST_PASS_PARAMETERS) {
             "   asrs    r5, r6\n"
             "   strh    r5, [r7, #14]\n"
             "   adds    r7, #16\n"
-            "   subs    r0, #258 - 64\n" /* the input counts in reversed base-4 digits */
-            "   cmp     r0, #255\n"
-            "   bls     1b\n"
-            "   subs    r0, #240\n"
-            "   cmp     r0, #64\n"
-            "   blo     1b\n"
-            "   subs    r0, #60\n"
-            "   cmp     r0, #16\n"
+            "   subs    r0, #2\n"
+            "   mov     r1, lr\n"
+            "2: eors    r0, r1\n" /* the input counts in reversed bits, below the bit of 256 */
+            "   lsrs    r1, r1, #1\n"
+            "   tst     r0, r1\n"
+            "   bne     2b\n"
+            "   orrs    r0, r1\n"
+            "   cmp     r1, #2\n"
             "   bne     1b\n"
             RETURN);
 }
@@ -128,8 +128,8 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
     __asm__(SAVE
             "   push    {r0-r3}\n"
             "   lsls    r1, r1, #2\n"
-            "   movs    r2, #1\n"
-            "   lsls    r2, r2, #10\n"
+            "   muls    r2, r1\n"
+            "   lsls    r2, r2, #2\n"
             "   adds    r2, r2, r0\n"
             "   str     r2, [sp]\n"
             "   movs    r2, #0\n"
@@ -141,7 +141,8 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "   mov     \\twiddle, r4\n"
             "   adds    r3, r3, r2\n"
             "   .endr\n"
-            "2: ldr     r2, [r0, r1]\n"
+            "2: lsls    r2, r1, #1\n"
+            "   ldr     r2, [r0, r2]\n"
             TURNED("r8", "r7") /* b */
             "   mov     r11, r4\n"
             "   lsls    r2, r1, #1\n"
@@ -155,8 +156,7 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "   adds    r2, r7, r5\n"
             "   mov     r12, r2\n"
             "   subs    r7, r7, r5\n"
-            "   lsls    r2, r1, #1\n"
-            "   ldr     r2, [r0, r2]\n"
+            "   ldr     r2, [r0, r1]\n"
             TURNED("r9", "r5") /* c */
             "   ldr     r2, [r0]\n" /* a */
             "   asrs    r3, r2, #16\n"
@@ -197,13 +197,15 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "   ldr     r2, [sp]\n"
             "   cmp     r0, r2\n"
             "   blo     2b\n"
-            "   movs    r2, #255\n"
-            "   lsls    r2, r2, #2\n"
-            "   subs    r0, r0, r2\n"
             "   ldr     r2, [sp, #4]\n"
             "   ldr     r3, [sp, #8]\n"
             "   adds    r2, r2, r3\n"
-            "   cmp     r2, #64\n"
+            "   muls    r3, r1\n"
+            "   lsls    r4, r3, #2\n"
+            "   subs    r0, r0, r4\n"
+            "   adds    r0, #4\n"
+            "   lsrs    r3, r3, #2\n"
+            "   cmp     r2, r3\n"
             "   bne     1b\n"
             RETURN);
 }

@@ -1,16 +1,28 @@
-/* The FFT's passes, which a Cortex-M runs in assembly. */
-#ifndef STAPES_SPECTRUM_PASSES_H
-#define STAPES_SPECTRUM_PASSES_H
+/* The scalar FFT's passes, of which a Cortex-M runs the busiest in assembly. */
+#ifndef STAPES_FFT_H
+#define STAPES_FFT_H
 
 #include "stapes_spectrum.h"
 
 #include <stddef.h>
 
-/* Windows the frame and does the first pass, which has no twiddles, into digit-reversed order. */
+/* Counts with the bits in reverse order, from `top` down. */
+STAPES_INLINE uint32_t stapes_next_reversed(uint32_t value, uint32_t top) {
+    for (; value & top; top >>= 1) value ^= top;
+    return value | top;
+}
+
+/* Windows a frame of 512 and does the first pass, which has no twiddles, into bit-reversed order.
+ */
 void stapes_first_pass(const stapes_frame *frame, stapes_u32 *points);
 
-/* Joins transforms of `span` points, four at a time. `turn` is 64 / span. */
+/* Joins transforms of `span` points, four at a time. There are 4 * span * turn points in all, and
+ * the twiddles divide a whole turn into as many parts. */
 void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn, const stapes_u32 *twiddles);
+
+/* Points k and count - k become the power of the real signal's bins k and count - k. `cosines`
+ * divide a quarter turn into count / 2 parts. */
+void stapes_untangle(stapes_u32 *points, uint32_t count, const uint16_t *cosines, uint32_t floor);
 
 #if STAPES_DSP || STAPES_THUMB1
 /* The assembly loads a frame's first four fields at once. */

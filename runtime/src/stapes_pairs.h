@@ -1,7 +1,7 @@
 /* Small steps of arithmetic whose best form depends on the processor. A pair is two int16 in one
  * word, the first in the low half. */
-#ifndef STAPES_SPECTRUM_PAIRS_H
-#define STAPES_SPECTRUM_PAIRS_H
+#ifndef STAPES_PAIRS_H
+#define STAPES_PAIRS_H
 
 #include "stapes_dsp.h"
 
