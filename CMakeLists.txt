@@ -4,10 +4,15 @@ project(stapes LANGUAGES C)
 
 option(STAPES_WERROR "Treat compiler warnings as errors" OFF)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
+# One build serves every Python from 3.11 on. Free-threaded ones lack that stable ABI, so there
+# scikit-build-core leaves this variable empty, and the build is for that Python alone.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(SKBUILD_SABI_COMPONENT)
+    set(stable_abi USE_SABI 3.11)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS runtime/src/*.c src/binding/*.c)
-Python_add_library(_engine MODULE USE_SABI 3.11 WITH_SOABI ${sources})
+Python_add_library(_engine MODULE ${stable_abi} WITH_SOABI ${sources})
 target_include_directories(_engine PRIVATE runtime/include)
 set_target_properties(_engine PROPERTIES
     C_STANDARD 99

@@ -27,12 +27,14 @@ jobs:
       - run: python -m pip install "cibuildwheel>=3,<4"
       - run: python -m cibuildwheel --output-dir dist
         env:
-          # The wheel is built once on 3.11, and only tested again on 3.13.
-          CIBW_BUILD: cp311-* cp313-*
+          # The wheel is built once on 3.11, and only tested again on the later Pythons.
+          CIBW_BUILD: cp311-* cp312-* cp313-* cp314-*
           CIBW_SKIP: "*-musllinux_*"
           CIBW_ARCHS: auto64
           CIBW_TEST_REQUIRES: pytest hypothesis
-          CIBW_TEST_COMMAND: pytest {project}/tests/core/test_chunks.py {project}/tests/core/test_segment_rules.py
+          CIBW_TEST_COMMAND: >-
+            pytest {project}/tests/core/test_chunks.py {project}/tests/core/test_segment_rules.py
+            {project}/tests/released/test_released_models.py
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.os }}

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from stapes import __version__
-from stapes.cli.console import complain
+from stapes.cli.console import complain, standard_streams
 from stapes.cli.quick import quick_arguments
 from stapes.errors import StapesError
 
@@ -60,7 +60,8 @@ def _run(arguments: list[str]) -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        with standard_streams():
+            _run(sys.argv[1:] if arguments is None else arguments)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
