@@ -25,6 +25,20 @@ ChannelOption = Annotated[
     int | None,
     typer.Option(min=0, help="Listen to this channel only, from 0.", show_default="all"),
 ]
+TrackOption = Annotated[
+    int | None,
+    typer.Option(min=0, help="Read this audio track, from 0.", show_default="the file's default"),
+]
+AllowDamageOption = Annotated[
+    bool,
+    typer.Option("--allow-damage", help="Read what is left of a damaged file, with a warning."),
+]
+SpeechLabels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--speech-label", help="A label that means speech; all others then do not. Repeatable."
+    ),
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace existing output files.")]
 JobsOption = Annotated[
     int, typer.Option("--jobs", "-j", min=0, help="Files to do at once; 0 is one for each core.")
