@@ -40,7 +40,7 @@ def spectrum() -> list[str]:
     ]
 
 
-def vector_twiddles() -> list[str]:
+def vector_tables() -> list[str]:
     def rows(parts: Iterable[float]) -> list[int]:
         values = []
         for eight in zip(*[map(turn, parts)] * 8, strict=True):
@@ -60,6 +60,10 @@ def vector_twiddles() -> list[str]:
         table("int16_t stapes_third_twiddles", joining(16)),
         table("int16_t stapes_fourth_twiddles", joining(64)),
         table("int16_t stapes_untangling_twiddles", rows(k / 512 for k in range(1, 129))),
+        table("int16_t stapes_frugal_third_twiddles", joining(8)),
+        table("int16_t stapes_frugal_fourth_twiddles", joining(32)),
+        table("int16_t stapes_frugal_untangling_twiddles", rows(k / 256 for k in range(1, 65))),
+        table("int16_t stapes_frugal_hann", (8192 - int(turn(n / 256)[0] / 4) for n in range(128))),
     ]
 
 
@@ -105,7 +109,7 @@ def sources() -> dict[str, str]:
     """Each file's text, by its name."""
     files = {
         "stapes_spectrum_tables.c": ("stapes_spectrum.h", spectrum()),
-        "stapes_avx2_neon_tables.c": ("stapes_avx2_neon.h", vector_twiddles()),
+        "stapes_avx2_neon_tables.c": ("stapes_avx2_neon.h", vector_tables()),
         "stapes_cues_tables.c": ("stapes_cues.h", cues()),
         "stapes_frugal_tables.c": ("stapes_frugal.h", frugal()),
         "stapes_streaming_tables.c": ("stapes_streaming.h", streaming()),

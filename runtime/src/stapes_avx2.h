@@ -22,6 +22,7 @@ STAPES_AVX2_HELPER void store256(void *to, __m256i value) { _mm256_storeu_si256(
 STAPES_AVX2_HELPER void store128(void *to, __m128i value) { _mm_storeu_si128(to, value); }
 STAPES_AVX2_HELPER __m256i add16(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
 STAPES_AVX2_HELPER __m256i add32(__m256i a, __m256i b) { return _mm256_add_epi32(a, b); }
+STAPES_AVX2_HELPER __m256i add64(__m256i a, __m256i b) { return _mm256_add_epi64(a, b); }
 STAPES_AVX2_HELPER __m256i sub32(__m256i a, __m256i b) { return _mm256_sub_epi32(a, b); }
 STAPES_AVX2_HELPER __m256i madd(__m256i a, __m256i b) { return _mm256_madd_epi16(a, b); }
 
@@ -37,6 +38,27 @@ STAPES_AVX2_HELPER __m256i sum_rows(const __m256i rows[8]) {
     __m256i b =
         _mm256_hadd_epi32(_mm256_hadd_epi32(rows[4], rows[5]), _mm256_hadd_epi32(rows[6], rows[7]));
     return add32(_mm256_blend_epi32(a, b, 0xF0), _mm256_permute2x128_si256(a, b, 0x21));
+}
+
+/* Eight uint32 to the four sums of their pairs. */
+STAPES_AVX2_HELPER __m256i widened_pairs(__m256i values) {
+    return add64(_mm256_blend_epi32(values, _mm256_setzero_si256(), 0xAA),
+                 _mm256_srli_epi64(values, 32));
+}
+
+STAPES_AVX2_HELPER uint64_t sum64(__m256i values) {
+    __m128i half =
+        _mm_add_epi64(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
+    return (uint64_t)_mm_cvtsi128_si64(_mm_add_epi64(half, _mm_srli_si128(half, 8)));
+}
+
+/* As sum_rows(), for lanes of 64 bits. */
+STAPES_AVX2_HELPER __m256i sum_rows64(const __m256i rows[4]) {
+    __m256i a =
+        add64(_mm256_unpacklo_epi64(rows[0], rows[1]), _mm256_unpackhi_epi64(rows[0], rows[1]));
+    __m256i b =
+        add64(_mm256_unpacklo_epi64(rows[2], rows[3]), _mm256_unpackhi_epi64(rows[2], rows[3]));
+    return add64(_mm256_blend_epi32(a, b, 0xF0), _mm256_permute2x128_si256(a, b, 0x21));
 }
 
 #endif

@@ -23,18 +23,14 @@ STAPES_AVX2_KERNEL int differences(const int16_t *samples, int32_t before, uint3
 }
 
 STAPES_AVX2_KERNEL void energies(const int16_t *step, uint64_t out[4]) {
+    __m256i totals[4];
     for (int quarter = 0; quarter < 4; quarter++) {
-        __m256i zero = _mm256_setzero_si256(), total = zero;
-        __m128i half;
-        for (int v = 0; v < 4; v++, step += 16) {
-            __m256i squares = madd(load256(step), load256(step)); /* up to 2^31, so unsigned */
-            total =
-                _mm256_add_epi64(total, _mm256_add_epi64(_mm256_blend_epi32(squares, zero, 0xAA),
-                                                         _mm256_srli_epi64(squares, 32)));
-        }
-        half = _mm_add_epi64(_mm256_castsi256_si128(total), _mm256_extracti128_si256(total, 1));
-        out[quarter] = (uint64_t)_mm_cvtsi128_si64(_mm_add_epi64(half, _mm_srli_si128(half, 8)));
+        totals[quarter] = _mm256_setzero_si256();
+        for (int v = 0; v < 4; v++, step += 16) /* a pair of squares can reach 2^31 */
+            totals[quarter] =
+                add64(totals[quarter], widened_pairs(madd(load256(step), load256(step))));
     }
+    store256(out, sum_rows64(totals));
 }
 
 const stapes_streaming_kernels stapes_avx2_streaming = {differences, energies};

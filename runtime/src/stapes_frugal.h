@@ -4,6 +4,8 @@
 
 #include "stapes_cues.h"
 
+#include <string.h>
+
 #define STAPES_FRAME 256 /* samples at 8 kHz */
 #define STAPES_RECENT 6  /* samples that a filter may read before those that it is given */
 
@@ -22,9 +24,8 @@ typedef void stapes_split(const int16_t *samples, uint32_t count, int16_t *low,
                           stapes_split_sums *sums);
 
 typedef struct {
-    /* Takes two samples for each that it writes. With x[0] the later of them, the low sample is
-     * (9 (x[-2] + x[-4]) + 16 x[-3] - x[0] - x[-6]) / 32, rounded and saturated. The high one is
-     * x[-3] less the low one, wrapped. */
+    /* Takes two samples for each that it writes. The first is (9 (x[-1] + x[-3]) + 16 x[-2] - x[1]
+     * - x[-5]) / 32, rounded and saturated. The high sample is x[-2] less the low one, wrapped. */
     stapes_split *decimate;
     /* Replaces each sample by itself less the one before, which must fit 16 bits. Gives the sums of
      * squares of the frame's eighths. */
@@ -34,5 +35,43 @@ typedef struct {
 } stapes_frugal_kernels;
 
 extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, stapes_neon_frugal;
+
+typedef struct {
+    stapes_frontend common;
+    stapes_split_sums sums;
+    int16_t recent[STAPES_RECENT]; /* the last samples taken */
+    int16_t before_frame;          /* the last low sample of the step before */
+    union {
+        int16_t samples[STAPES_FRAME];
+        uint32_t bins[STAPES_FRAME / 2];
+    } frame;
+    stapes_trackers trackers;
+} stapes_frugal_state;
+
+/* The methods that do not depend on the rate of the samples. */
+size_t stapes_frugal_size(const stapes_frontend_settings *settings);
+void stapes_frugal_start(stapes_frontend *frontend);
+const int8_t *stapes_frugal_step(stapes_frontend *frontend);
+
+/* Runs a filter that takes 2^halving samples for each that it writes. The first few read from
+ * both sides of the block's start, so they run on a joined copy. */
+STAPES_INLINE void stapes_take_through(stapes_split *split, uint32_t halving,
+                                       stapes_frugal_state *state, const int16_t *samples,
+                                       uint32_t count) {
+    int16_t joined[2 * STAPES_RECENT], *low = state->frame.samples + state->common.pending / 2;
+    uint32_t odd = state->common.pending & 1, all = (count + odd) >> halving;
+    uint32_t head = count < STAPES_RECENT ? count : STAPES_RECENT, early = (head + odd) >> halving;
+    if (!state->common.has_sample) {
+        for (int n = 0; n < STAPES_RECENT; n++) state->recent[n] = samples[0];
+        state->before_frame = samples[0];
+    }
+    if (state->common.pending == 0) state->sums.high_energy = state->sums.loud = 0;
+    memcpy(joined, state->recent, sizeof state->recent);
+    memcpy(joined + STAPES_RECENT, samples, head * sizeof *samples);
+    if (early) split(joined + STAPES_RECENT - odd, early, low, &state->sums);
+    if (all > early) split(samples + STAPES_RECENT - odd, all - early, low + early, &state->sums);
+    memcpy(state->recent, count > head ? samples + count - head : joined + count,
+           sizeof state->recent);
+}
 
 #endif

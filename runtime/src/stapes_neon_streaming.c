@@ -1,8 +1,8 @@
 /* The streaming frontend's kernels in AArch64 NEON. */
+#include "stapes_neon_fft.h"
 #include "stapes_streaming.h"
 
 #if STAPES_NEON && STAPES_WITH_STREAMING
-#include <arm_neon.h>
 
 /* Returns lanes that are negative where a sample is loud. */
 STAPES_INLINE int16x8_t eight_differences(const int16_t *samples, int16_t *out) {
@@ -24,11 +24,7 @@ static int differences(const int16_t *samples, int32_t before, uint32_t count, i
 static void energies(const int16_t *step, uint64_t out[4]) {
     for (int quarter = 0; quarter < 4; quarter++) {
         int64x2_t total = vdupq_n_s64(0);
-        for (int v = 0; v < 8; v++, step += 8) {
-            int16x8_t x = vld1q_s16(step);
-            total = vpadalq_s32(total, vmull_s16(vget_low_s16(x), vget_low_s16(x)));
-            total = vpadalq_s32(total, vmull_high_s16(x, x));
-        }
+        for (int v = 0; v < 8; v++, step += 8) total = add_squares(total, vld1q_s16(step));
         out[quarter] = (uint64_t)vaddvq_s64(total);
     }
 }
