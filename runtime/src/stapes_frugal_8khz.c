@@ -9,7 +9,8 @@ static void split(const int16_t *x, uint32_t count, int16_t *out, stapes_split_s
     int32_t marks = 0;
     for (const int16_t *end = x + count; x != end; x++) {
         int32_t high = (120 * x[-3] - 85 * (x[-2] + x[-4]) + 28 * (x[-1] + x[-5]) -
-                        3 * (x[0] + x[-6]) + 512) >> 10;
+                        3 * (x[0] + x[-6]) + 512) >>
+                       10;
         int32_t low = x[-3] - high;
         *out++ = (int16_t)(low > INT16_MAX ? INT16_MAX : low < INT16_MIN ? INT16_MIN : low);
         marks |= low + STAPES_LOUD;

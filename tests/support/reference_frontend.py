@@ -197,8 +197,14 @@ def streaming(bands, samples):
     return cued(logs, powers, offset, e, overloads(samples), 0)
 
 
-def frugal(bands, samples):
-    low, high = map(rint, split_bands(samples))
+def split_at_8khz(samples):
+    x = np.pad(samples[: len(samples) // 256 * 256], (6, 0), "edge")
+    high = rounded(np.convolve(x, [-3, 28, -85, 120, -85, 28, -3], "valid"), 10)
+    return (x[3:-3] - high).clip(-32768, 32767), high
+
+
+def frugal(bands, samples, sample_rate=16_000):
+    low, high = split_at_8khz(samples) if sample_rate == 8000 else map(rint, split_bands(samples))
     steps = sliding_window_view(np.concatenate([samples[:1], low]), 257)[::256]
     loud = ((steps < -16384) | (steps >= 16384)).any(axis=1, keepdims=True)
     frames = np.diff(np.where(loud, steps & ~1, steps))
