@@ -1,8 +1,21 @@
 /* The float32 loops work on bit patterns, so that compilers vectorise them with no fast-math
- * flag. Each is called once with a constant stride for the same reason. */
+ * flag. Each is called with constant strides, for mono and stereo, for the same reason. */
 #include "pcm.h"
 
 #include <string.h>
+
+#include "stapes_input.h"
+
+/* A second copy for AVX2, chosen when the library is loaded. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
+#define WITH_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define WITH_AVX2
+#endif
+
+size_t pcm_width(char type) {
+    return type == 'd' ? 8 : type == 'f' ? 4 : type == 'h' ? 2 : type == 'u' || type == 'a';
+}
 
 static inline int32_t float_bits(float value) {
     int32_t bits;
@@ -40,33 +53,57 @@ static inline void narrow(const char *at, ptrdiff_t stride, size_t count, char t
     }
 }
 
+static inline void gather(const char *at, ptrdiff_t stride, size_t count, int16_t *out) {
+    for (size_t i = 0; i < count; i++) {
+        int16_t sample;
+        memcpy(&sample, at + (ptrdiff_t)i * stride, sizeof sample);
+        out[i] = sample;
+    }
+}
+
+WITH_AVX2 static int run_within(const char *at, ptrdiff_t stride, size_t count, char type,
+                                float limit) {
+    if (type == 'f')
+        return stride == 4 ? within(at, 4, count, 'f', limit)
+                           : within(at, stride, count, 'f', limit);
+    return stride == 8 ? within(at, 8, count, 'd', limit) : within(at, stride, count, 'd', limit);
+}
+
 int pcm_within(const pcm_view *pcm, float limit) {
-    const ptrdiff_t stride = pcm->sample_stride;
-    if (pcm->type == 'h' || pcm->count == 0) return 1;
-    if (pcm->type == 'f' && stride == (ptrdiff_t)pcm->channels * 4 &&
-        (pcm->channels == 1 || pcm->channel_stride == 4))
-        return within(pcm->first, 4, pcm->count * pcm->channels, 'f', limit);
+    const ptrdiff_t stride = pcm->sample_stride, width = (ptrdiff_t)pcm_width(pcm->type);
+    if (width < 4 || pcm->count == 0) return 1;
+    if (pcm->channel_stride == width && stride == (ptrdiff_t)pcm->channels * width)
+        return run_within(pcm->first, width, pcm->count * pcm->channels, pcm->type, limit);
     for (size_t channel = 0; channel < pcm->channels; channel++) {
         const char *at = pcm->first + (ptrdiff_t)channel * pcm->channel_stride;
-        if (!(pcm->type == 'f' ? within(at, stride, pcm->count, 'f', limit)
-                               : within(at, stride, pcm->count, 'd', limit)))
-            return 0;
+        if (!run_within(at, stride, pcm->count, pcm->type, limit)) return 0;
     }
     return 1;
+}
+
+WITH_AVX2 static void read_run(const char *at, ptrdiff_t stride, size_t count, char type,
+                               int16_t *out) {
+    if (type == 'd' && stride == 8) narrow(at, 8, count, 'd', out);
+    else if (type == 'd') narrow(at, stride, count, 'd', out);
+    else if (type == 'f' && stride == 4) narrow(at, 4, count, 'f', out);
+    else if (type == 'f' && stride == 8) narrow(at, 8, count, 'f', out);
+    else if (type == 'f') narrow(at, stride, count, 'f', out);
+    else if (stride == 2) memcpy(out, at, count * 2);
+    else if (stride == 4) gather(at, 4, count, out);
+    else gather(at, stride, count, out);
 }
 
 void pcm_read(const pcm_view *pcm, size_t channel, size_t start, size_t count, int16_t *out) {
     const ptrdiff_t stride = pcm->sample_stride;
     const char *at =
         pcm->first + (ptrdiff_t)channel * pcm->channel_stride + (ptrdiff_t)start * stride;
-    if (pcm->type == 'd')
-        narrow(at, stride, count, 'd', out);
-    else if (pcm->type == 'f' && stride == 4)
-        narrow(at, 4, count, 'f', out);
-    else if (pcm->type == 'f')
-        narrow(at, stride, count, 'f', out);
-    else if (stride == 2)
-        memcpy(out, at, count * 2);
-    else
-        for (size_t i = 0; i < count; i++) memcpy(out + i, at + (ptrdiff_t)i * stride, 2);
+    if (pcm_width(pcm->type) == 1) {
+        const stapes_input_settings settings = {.encoding =
+                                                    pcm->type == 'u' ? STAPES_MULAW : STAPES_ALAW,
+                                                .gain = STAPES_GAIN_ONE,
+                                                .channels = (uint16_t)stride};
+        stapes_input_decode(&settings, at, count, out);
+    } else {
+        read_run(at, stride, count, pcm->type, out);
+    }
 }

@@ -1,4 +1,4 @@
-/* Reading int16, float32 and float64 samples from a caller's memory, aligned or not. */
+/* Reading int16, float32, float64 and G.711 samples from a caller's memory, aligned or not. */
 #ifndef STAPES_BINDING_PCM_H
 #define STAPES_BINDING_PCM_H
 
@@ -9,8 +9,11 @@ typedef struct {
     const char *first;
     size_t count, channels;
     ptrdiff_t sample_stride, channel_stride; /* bytes */
-    char type;                               /* 'h', 'f' or 'd' */
+    char type; /* 'h', 'f', 'd', or interleaved mu-law 'u' or A-law 'a' */
 } pcm_view;
+
+/* Bytes in a sample of `type`, or 0 for an unknown one. */
+size_t pcm_width(char type);
 
 /* Whether every float is finite, and at most `limit` in magnitude. */
 int pcm_within(const pcm_view *pcm, float limit);

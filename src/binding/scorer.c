@@ -1,113 +1,72 @@
-/* _engine.Scorer: 16 kHz audio of any number of channels to the highest probability per step. */
+/* _engine.Scorer: bytes and buffers, at any rate, to the highest probability of their channels. */
 #include "binding.h"
 
 #include <string.h>
 
-#include "pcm.h"
+#include "channels.h"
 
-#define MAX_CHANNELS 64
-#define BLOCK_SAMPLES 4096
-#define MAX_BLOCK_STEPS (BLOCK_SAMPLES / 160 + 1)
-/* Below this, handing the GIL over costs more than the work. */
-#define UNLOCKED_SAMPLES 2048
+/* Below this many frames, handing the GIL over costs more than the work. */
+#define UNLOCKED_FRAMES 2048
+#define STACK_STEPS 64
 
 typedef struct {
-    PyObject_HEAD
-    PyObject *model;
-    size_t channels, step_samples;
+    size_t channels;
     float limit;
+    int byte_type;   /* the pcm_view type of samples that come as bytes */
+    int interleaved; /* whether a flat array may hold frames of several channels */
+} chunk_format;
+
+typedef struct {
+    PyObject_HEAD PyObject *model;
+    channels *state;
+    size_t size;
+    chunk_format format;
     int busy;
-    char *memory;
-    stapes_scorer *scorers[MAX_CHANNELS];
-    /* A channel that has so far equalled the first is not scored: most stereo is dual mono. */
-    unsigned char distinct[MAX_CHANNELS];
-    int16_t *blocks; /* [channels][BLOCK_SAMPLES] */
 } Scorer;
 
 static void scorer_dealloc(PyObject *object) {
     Scorer *self = (Scorer *)object;
-    PyMem_Free(self->memory);
+    PyMem_Free(self->state);
     Py_XDECREF(self->model);
     binding_free(object);
 }
 
-static PyObject *scorer_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    PyObject *capsule;
-    Py_ssize_t channels;
-    float limit;
-    (void)keywords;
-    if (!PyArg_ParseTuple(args, "Onf", &capsule, &channels, &limit)) return NULL;
-    const stapes_model *model = binding_model(capsule);
-    if (!model) return NULL;
-    if (channels < 1 || channels > MAX_CHANNELS || !(limit >= 1 && limit <= 127))
-        return binding_refuse_status(STAPES_BAD_SETTING);
-
+/* A scorer whose state is still to be filled in. */
+static Scorer *allocate(PyTypeObject *type, PyObject *model, size_t size, chunk_format format) {
     Scorer *self = (Scorer *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
-    self->model = Py_NewRef(capsule);
-    self->channels = (size_t)channels;
-    self->step_samples = model->frontend.step_samples;
-    self->limit = limit;
-    self->distinct[0] = 1;
-
-    const size_t size = (stapes_scorer_size(model) + 63) / 64 * 64;
-    self->memory = PyMem_Malloc(self->channels * (size + BLOCK_SAMPLES * sizeof(int16_t)));
-    if (!self->memory) {
-        Py_DECREF(self);
-        return PyErr_NoMemory();
-    }
-    self->blocks = (void *)(self->memory + self->channels * size);
-    for (size_t c = 0; c < self->channels; c++) {
-        stapes_status status =
-            stapes_scorer_init(&self->scorers[c], self->memory + c * size, size, model);
-        if (status != STAPES_OK) {
-            Py_DECREF(self);
-            return binding_refuse_status(status);
-        }
-    }
-    return (PyObject *)self;
+    self->model = Py_NewRef(model);
+    self->size = size;
+    self->format = format;
+    self->state = PyMem_Malloc(size);
+    if (self->state) return self;
+    Py_DECREF(self);
+    return (Scorer *)PyErr_NoMemory();
 }
 
-static size_t score_block(Scorer *self, const pcm_view *pcm, size_t start, size_t count,
-                          uint16_t *out) {
-    for (size_t c = 0; c < self->channels; c++) {
-        int16_t *block = self->blocks + c * BLOCK_SAMPLES;
-        pcm_read(pcm, c, start, count, block);
-        if (!self->distinct[c] && memcmp(block, self->blocks, count * sizeof *block) != 0) {
-            stapes_scorer_copy(self->scorers[c], self->scorers[0]);
-            self->distinct[c] = 1;
-        }
-    }
-    const size_t steps = stapes_scorer_push(self->scorers[0], self->blocks, count, out);
-    for (size_t c = 1; c < self->channels; c++) {
-        uint16_t other[MAX_BLOCK_STEPS];
-        if (!self->distinct[c]) continue;
-        stapes_scorer_push(self->scorers[c], self->blocks + c * BLOCK_SAMPLES, count, other);
-        for (size_t i = 0; i < steps; i++) out[i] = other[i] > out[i] ? other[i] : out[i];
-    }
-    return steps;
-}
+static PyObject *scorer_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    PyObject *capsule;
+    unsigned int rate;
+    int count, chosen;
+    chunk_format format;
+    (void)keywords;
+    if (!PyArg_ParseTuple(args, "OIiiCpf", &capsule, &rate, &count, &chosen, &format.byte_type,
+                          &format.interleaved, &format.limit))
+        return NULL;
+    const stapes_model *model = binding_model(capsule);
+    if (!model) return NULL;
+    if (count < 1 || count > CHANNELS_MAX || chosen >= count ||
+        !pcm_width((char)format.byte_type) || !(format.limit >= 1 && format.limit <= 127))
+        return binding_refuse_status(STAPES_BAD_SETTING);
+    format.channels = (size_t)count;
 
-/* Bytes of uint16 probabilities, or None with nothing changed if a float is out of range. */
-static PyObject *score(Scorer *self, const pcm_view *pcm) {
-    const size_t steps = (stapes_scorer_pending(self->scorers[0]) + pcm->count) / self->step_samples;
-    PyObject *result = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(steps * sizeof(uint16_t)));
-    if (!result) return NULL;
-    uint16_t *out = (void *)PyBytes_AsString(result);
-
-    self->busy = 1;
-    PyThreadState *thread = pcm->count >= UNLOCKED_SAMPLES ? PyEval_SaveThread() : NULL;
-    const int valid = pcm_within(pcm, self->limit);
-    for (size_t start = 0; valid && start < pcm->count; start += BLOCK_SAMPLES) {
-        const size_t left = pcm->count - start;
-        out += score_block(self, pcm, start, left < BLOCK_SAMPLES ? left : BLOCK_SAMPLES, out);
-    }
-    if (thread) PyEval_RestoreThread(thread);
-    self->busy = 0;
-
-    if (valid) return result;
-    Py_DECREF(result);
-    return Py_NewRef(Py_None);
+    const size_t first = chosen < 0 ? 0 : (size_t)chosen, scored = chosen < 0 ? format.channels : 1;
+    Scorer *self = allocate(type, capsule, channels_size(model, rate, scored), format);
+    if (!self) return NULL;
+    const stapes_status status = channels_init(self->state, model, rate, first, scored);
+    if (status == STAPES_OK) return (PyObject *)self;
+    Py_DECREF(self);
+    return binding_refuse_status(status);
 }
 
 static int refuse_if_busy(const Scorer *self) {
@@ -115,74 +74,151 @@ static int refuse_if_busy(const Scorer *self) {
     return self->busy;
 }
 
-/* Whether the buffer holds native samples, shaped for this scorer. */
-static int view_buffer(const Scorer *self, const Py_buffer *buffer, pcm_view *pcm) {
-    const char *format = buffer->format ? buffer->format : "B";
-    if (*format == '=' || *format == '@') format++;
-    if (!format[0] || format[1] || !strchr("hfd", format[0]) || !buffer->strides) return 0;
-    if (buffer->ndim != 1 && buffer->ndim != 2) return 0;
-    pcm->type = format[0];
-    pcm->first = buffer->buf;
-    pcm->count = (size_t)buffer->shape[0];
-    pcm->channels = buffer->ndim == 2 ? (size_t)buffer->shape[1] : 1;
-    pcm->sample_stride = buffer->strides[0];
-    pcm->channel_stride = buffer->ndim == 2 ? buffer->strides[1] : 0;
-    return pcm->channels == self->channels;
+static PyObject *to_bytes(const uint16_t *codes, size_t count) {
+    return PyBytes_FromStringAndSize((const char *)codes, (Py_ssize_t)(count * sizeof *codes));
+}
+
+/* Bytes of uint16 probabilities, or None with nothing changed if a float is out of range. */
+static PyObject *score(Scorer *self, const pcm_view *pcm, channels_output output) {
+    if (refuse_if_busy(self)) return NULL;
+    uint16_t few[STACK_STEPS];
+    const size_t most = channels_most_steps(self->state, pcm->count);
+    uint16_t *codes = most <= STACK_STEPS ? few : PyMem_Calloc(most, sizeof *codes);
+    if (!codes) return PyErr_NoMemory();
+
+    self->busy = 1;
+    PyThreadState *thread = pcm->count >= UNLOCKED_FRAMES ? PyEval_SaveThread() : NULL;
+    const int valid = pcm_within(pcm, self->format.limit);
+    const size_t steps = valid ? channels_push(self->state, pcm, output, codes) : 0;
+    if (thread) PyEval_RestoreThread(thread);
+    self->busy = 0;
+
+    PyObject *result = valid ? to_bytes(codes, steps) : Py_NewRef(Py_None);
+    if (codes != few) PyMem_Free(codes);
+    return result;
+}
+
+/* Each of these views says whether the chunk holds whole frames of native samples. */
+
+static int view_flat(const chunk_format *format, const char *first, size_t samples,
+                     ptrdiff_t stride, char type, pcm_view *pcm) {
+    const size_t frames = format->channels == 1 ? samples : samples / format->channels;
+    *pcm = (pcm_view){first,  frames, format->channels, stride * (ptrdiff_t)format->channels,
+                      stride, type};
+    return frames * format->channels == samples;
+}
+
+static int view_bytes(const chunk_format *format, const char *first, size_t size, pcm_view *pcm) {
+    const char type = (char)format->byte_type;
+    const size_t width = pcm_width(type);
+    return PY_LITTLE_ENDIAN && size % width == 0 &&
+           view_flat(format, first, size / width, (ptrdiff_t)width, type, pcm);
+}
+
+static int view_array(const chunk_format *format, const Py_buffer *buffer, pcm_view *pcm) {
+    const char *type = buffer->format ? buffer->format : "B";
+    const int last = buffer->ndim - 1;
+    if (*type == '=' || *type == '@') type++;
+    if (!type[0] || type[1] || !strchr("hfd", type[0]) || !buffer->strides) return 0;
+    if (buffer->ndim == 2 && (size_t)buffer->shape[1] == format->channels) {
+        *pcm = (pcm_view){buffer->buf,        (size_t)buffer->shape[0], format->channels,
+                          buffer->strides[0], buffer->strides[1],       type[0]};
+        return 1;
+    }
+    return (buffer->ndim == 1 || (buffer->ndim == 2 && buffer->shape[0] == 1)) &&
+           (format->channels == 1 || format->interleaved) &&
+           view_flat(format, buffer->buf, (size_t)buffer->shape[last], buffer->strides[last],
+                     type[0], pcm);
 }
 
 /* Returns None for anything that it cannot take as it is. Python then converts it, or says why
- * not, so that this path holds no policy and no messages. */
-static PyObject *scorer_push(PyObject *object, PyObject *chunk) {
-    Scorer *self = (Scorer *)object;
-    if (refuse_if_busy(self)) return NULL;
-
-    if (PY_LITTLE_ENDIAN && PyBytes_CheckExact(chunk)) {
-        const size_t size = (size_t)PyBytes_Size(chunk), width = 2 * self->channels;
-        const pcm_view pcm = {
-            PyBytes_AsString(chunk), size / width, self->channels, (ptrdiff_t)width, 2, 'h'};
-        return size % width ? Py_NewRef(Py_None) : score(self, &pcm);
-    }
+ * not, so that this path holds no messages. */
+static PyObject *push(Scorer *self, PyObject *chunk, channels_output output) {
+    const chunk_format *format = &self->format;
+    pcm_view pcm;
+    if (PyBytes_CheckExact(chunk))
+        return view_bytes(format, PyBytes_AsString(chunk), (size_t)PyBytes_Size(chunk), &pcm)
+                   ? score(self, &pcm, output)
+                   : Py_NewRef(Py_None);
 
     Py_buffer buffer;
-    pcm_view pcm;
     if (PyObject_GetBuffer(chunk, &buffer, PyBUF_RECORDS_RO) < 0) {
         PyErr_Clear();
         return Py_NewRef(Py_None);
     }
-    PyObject *result = view_buffer(self, &buffer, &pcm) ? score(self, &pcm) : Py_NewRef(Py_None);
+    const int raw = (PyByteArray_Check(chunk) || PyMemoryView_Check(chunk)) &&
+                    buffer.itemsize == 1 && PyBuffer_IsContiguous(&buffer, 'C');
+    const int taken = raw ? view_bytes(format, buffer.buf, (size_t)buffer.len, &pcm)
+                          : view_array(format, &buffer, &pcm);
+    PyObject *result = taken ? score(self, &pcm, output) : Py_NewRef(Py_None);
     PyBuffer_Release(&buffer);
     return result;
 }
 
-static PyObject *scorer_drop(PyObject *object, PyObject *count) {
+static PyObject *scorer_push(PyObject *object, PyObject *chunk) {
+    return push((Scorer *)object, chunk, CHANNELS_LIVE);
+}
+
+static PyObject *scorer_push_settled(PyObject *object, PyObject *chunk) {
+    return push((Scorer *)object, chunk, CHANNELS_SETTLED);
+}
+
+static PyObject *scorer_finish(PyObject *object, PyObject *args) {
     Scorer *self = (Scorer *)object;
-    const unsigned long long samples = PyLong_AsUnsignedLongLong(count);
-    if (PyErr_Occurred() || refuse_if_busy(self)) return NULL;
-    for (size_t c = 0; c < self->channels; c++) stapes_scorer_drop(self->scorers[c], samples);
-    return Py_NewRef(Py_None);
+    uint16_t codes[CHANNELS_FINISH_STEPS];
+    unsigned long long lost;
+    uint32_t tail;
+    int settled;
+    if (!PyArg_ParseTuple(args, "Kp", &lost, &settled) || refuse_if_busy(self)) return NULL;
+    const channels_output output = settled ? CHANNELS_SETTLED : CHANNELS_LIVE;
+    const size_t steps = channels_finish(self->state, lost, output, codes, &tail);
+    return Py_BuildValue("Nk", to_bytes(codes, steps), (unsigned long)tail);
 }
 
 static PyObject *scorer_reset(PyObject *object, PyObject *unused) {
     Scorer *self = (Scorer *)object;
     (void)unused;
     if (refuse_if_busy(self)) return NULL;
-    stapes_scorer_reset(self->scorers[0]);
-    memset(self->distinct + 1, 0, MAX_CHANNELS - 1);
+    channels_reset(self->state);
     return Py_NewRef(Py_None);
 }
 
-static PyObject *scorer_pending(PyObject *object, PyObject *unused) {
-    Scorer *self = (Scorer *)object;
+static PyObject *scorer_probability(PyObject *object, PyObject *unused) {
     (void)unused;
+    return PyFloat_FromDouble(((Scorer *)object)->state->newest / (double)STAPES_PROBABILITY_ONE);
+}
+
+static PyObject *scorer_deepcopy(PyObject *object, PyObject *memo) {
+    const Scorer *self = (Scorer *)object;
+    (void)memo;
     if (refuse_if_busy(self)) return NULL;
-    return PyLong_FromUnsignedLong(stapes_scorer_pending(self->scorers[0]));
+    Scorer *copy = allocate(Py_TYPE(object), self->model, self->size, self->format);
+    if (copy) memcpy(copy->state, self->state, self->size);
+    return (PyObject *)copy;
+}
+
+/* Mu-law or A-law bytes to bytes of int16. */
+static PyObject *expand(PyObject *unused, PyObject *args) {
+    const char *bytes;
+    Py_ssize_t size;
+    int type;
+    (void)unused;
+    if (!PyArg_ParseTuple(args, "y#C", &bytes, &size, &type)) return NULL;
+    if (pcm_width((char)type) != 1) return binding_refuse_status(STAPES_BAD_SETTING);
+    const pcm_view pcm = {bytes, (size_t)size, 1, 1, 1, (char)type};
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, 2 * size);
+    if (result) pcm_read(&pcm, 0, 0, pcm.count, (void *)PyByteArray_AsString(result));
+    return result;
 }
 
 static PyMethodDef methods[] = {
     {"push", scorer_push, METH_O, NULL},
-    {"drop", scorer_drop, METH_O, NULL},
+    {"push_settled", scorer_push_settled, METH_O, NULL},
+    {"finish", scorer_finish, METH_VARARGS, NULL},
     {"reset", scorer_reset, METH_NOARGS, NULL},
-    {"pending", scorer_pending, METH_NOARGS, NULL},
+    {"probability", scorer_probability, METH_NOARGS, NULL},
+    {"__deepcopy__", scorer_deepcopy, METH_O, NULL},
+    {"expand", expand, METH_VARARGS | METH_STATIC, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -193,5 +229,5 @@ static PyType_Slot slots[] = {
     {0, NULL},
 };
 
-PyType_Spec binding_scorer_spec = {
-    "stapes._engine.Scorer", sizeof(Scorer), 0, Py_TPFLAGS_DEFAULT, slots};
+PyType_Spec binding_scorer_spec = {"stapes._engine.Scorer", sizeof(Scorer), 0, Py_TPFLAGS_DEFAULT,
+                                   slots};

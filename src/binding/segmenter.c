@@ -4,9 +4,7 @@
 #include <string.h>
 
 typedef struct {
-    PyObject_HEAD
-    stapes_segmenter state;
-    uint16_t newest;
+    PyObject_HEAD stapes_segmenter state;
 } Segmenter;
 
 static int parse_settings(PyObject *tuple, void *out) {
@@ -54,8 +52,9 @@ static PyObject *segmenter_push(PyObject *object, PyObject *codes) {
     PyObject *list = PyList_New(0);
     for (Py_ssize_t at = 0; list && at + 2 <= size; at += 2) {
         stapes_event events[STAPES_MAX_EVENTS];
-        memcpy(&self->newest, bytes + at, 2);
-        list = extend(list, events, stapes_segmenter_push(&self->state, self->newest, events));
+        uint16_t probability;
+        memcpy(&probability, bytes + at, 2);
+        list = extend(list, events, stapes_segmenter_push(&self->state, probability, events));
     }
     return list;
 }
@@ -89,7 +88,6 @@ static PyObject *segmenter_reset(PyObject *object, PyObject *first) {
     const unsigned long long sample = PyLong_AsUnsignedLongLong(first);
     if (PyErr_Occurred()) return NULL;
     stapes_segmenter_reset(&self->state, sample);
-    self->newest = 0;
     return Py_NewRef(Py_None);
 }
 
@@ -98,9 +96,11 @@ static PyObject *segmenter_horizon(PyObject *object, PyObject *unused) {
     return PyLong_FromUnsignedLongLong(stapes_segmenter_horizon(&((Segmenter *)object)->state));
 }
 
-static PyObject *segmenter_probability(PyObject *object, PyObject *unused) {
-    (void)unused;
-    return PyFloat_FromDouble(((Segmenter *)object)->newest / (double)STAPES_PROBABILITY_ONE);
+static PyObject *segmenter_deepcopy(PyObject *object, PyObject *memo) {
+    Segmenter *copy = (Segmenter *)PyType_GenericAlloc(Py_TYPE(object), 0);
+    (void)memo;
+    if (copy) copy->state = ((Segmenter *)object)->state;
+    return (PyObject *)copy;
 }
 
 static PyMethodDef methods[] = {
@@ -110,7 +110,7 @@ static PyMethodDef methods[] = {
     {"configure", segmenter_configure, METH_O, NULL},
     {"reset", segmenter_reset, METH_O, NULL},
     {"horizon", segmenter_horizon, METH_NOARGS, NULL},
-    {"probability", segmenter_probability, METH_NOARGS, NULL},
+    {"__deepcopy__", segmenter_deepcopy, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -121,5 +121,5 @@ static PyType_Slot slots[] = {
     {0, NULL},
 };
 
-PyType_Spec binding_segmenter_spec = {
-    "stapes._engine.Segmenter", sizeof(Segmenter), 0, Py_TPFLAGS_DEFAULT, slots};
+PyType_Spec binding_segmenter_spec = {"stapes._engine.Segmenter", sizeof(Segmenter), 0,
+                                      Py_TPFLAGS_DEFAULT, slots};

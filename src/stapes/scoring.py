@@ -1,11 +1,21 @@
 """Chunks of audio at any rate to one probability per step."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from stapes import _engine
-from stapes.audio.resampling import Resampler, checked_rate
-from stapes.audio.samples import FLOAT_LIMIT, Chunk, ChunkReader, checked_channels, to_float32
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import (
+    FLOAT_LIMIT,
+    MAX_CHANNELS,
+    Chunk,
+    ChunkReader,
+    Encoding,
+    check_floats,
+    checked_channels,
+)
 from stapes.model import ModelChoice, load_model
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import PROBABILITY_ONE
@@ -20,7 +30,11 @@ class Scorer:
     """The model's output with no segmenter: for each step, the highest of the channels.
 
     >>> scorer = Scorer("tiny", sample_rate=48_000)
-    >>> values = np.concatenate([*map(scorer.push, chunks), scorer.flush()])
+    >>> live = np.concatenate([*map(scorer.push, chunks), scorer.flush()])
+    >>> settled = np.concatenate([*map(scorer.push_settled, chunks), scorer.flush_settled()])
+
+    Either pair of methods gives one value for each step, in order. A settled value comes
+    ``model.settled_steps`` later than the live one. The arguments are those of ``Stream``.
     """
 
     def __init__(
@@ -28,56 +42,102 @@ class Scorer:
         model: ModelChoice = None,
         *,
         sample_rate: int = SAMPLE_RATE,
-        channels: int = 1,
+        channels: int | None = None,
         channel: int | None = None,
+        encoding: Encoding = "pcm16",
     ) -> None:
         self.model = load_model(model)
         self.sample_rate = checked_rate(sample_rate)
+        if channels is not None:
+            channels = checked_channels(channels, channel)
+        elif channel not in range(MAX_CHANNELS):
+            checked_channels(1, channel)
+        self.reader = ChunkReader(channels, encoding)
+        self._channel = channel
+        self._start(channels or 1, channel if channels else None)
+        self._direct = channels is not None
+        """Whether the binding may see chunks first. It takes ordinary ones, and declines others."""
+
+    def _start(self, channels: int, channel: int | None) -> None:
         self.channels = checked_channels(channels, channel)
-        self._reader = ChunkReader(self.channels)
-        self._chosen = slice(None) if channel is None else slice(channel, channel + 1)
-        scored = self.channels if channel is None else 1
-        resampled = self.sample_rate != SAMPLE_RATE
-        self._resampler = Resampler(self.sample_rate, SAMPLE_RATE, scored) if resampled else None
-        # Resampled audio was checked beforehand, and may overshoot what it was.
-        self._engine = _engine.Scorer(self.model.handle, scored, 127 if resampled else FLOAT_LIMIT)
-        self._direct = not resampled and scored == self.channels
+        self._engine = _engine.Scorer(
+            self.model.handle,
+            self.sample_rate,
+            channels,
+            -1 if channel is None else channel,
+            self.reader.code,
+            self.reader.told,
+            FLOAT_LIMIT,
+        )
 
     def push(self, chunk: Chunk) -> NDArray[np.float32]:
-        """The probabilities of the steps that ``chunk`` completes."""
+        """The live probabilities of the steps that ``chunk`` completes."""
         return to_values(self.push_codes(chunk))
 
     def flush(self) -> NDArray[np.float32]:
-        """The probabilities that the resampler held back. All audio is then forgotten."""
-        return to_values(self.finish()[0])
+        """The live probabilities that the resampler held back. All audio is then forgotten."""
+        return self._flush(settled=False)
+
+    def push_settled(self, chunk: Chunk) -> NDArray[np.float32]:
+        """The settled probabilities that ``chunk`` brings."""
+        return to_values(self.settled_codes(chunk))
+
+    def flush_settled(self) -> NDArray[np.float32]:
+        """The rest, where steps that have not settled take their live value. It forgets too."""
+        return self._flush(settled=True)
+
+    def _flush(self, settled: bool) -> NDArray[np.float32]:
+        codes, _ = self._engine.finish(0, settled)
+        self.reset()
+        return to_values(codes)
+
+    @property
+    def probability(self) -> float:
+        """The newest live probability; 0.0 before the first."""
+        return self._engine.probability()
 
     def push_codes(self, chunk: Chunk) -> bytes:
         """As ``push``, in the engine's units."""
-        # The binding checks and converts ordinary chunks itself, and declines all others.
-        if self._direct and not self._reader.leftover:
-            codes = self._engine.push(chunk)
-            if codes is not None:
-                return codes
-        samples = self._reader.read(chunk)[:, self._chosen]
-        if self._resampler:
-            samples = self._resampler.push(to_float32(samples))
-        return self._score(samples)
+        codes = self._engine.push(chunk) if self._direct else None
+        return self._convert_and_push(chunk, settled=False) if codes is None else codes
 
-    def finish(self, lost_samples: int | None = None) -> tuple[bytes, int]:
-        """End the audio, or with ``lost_samples`` (at 16 kHz) bridge a gap in it.
+    def settled_codes(self, chunk: Chunk) -> bytes:
+        """As ``push_settled``, in the engine's units."""
+        codes = self._engine.push_settled(chunk) if self._direct else None
+        return self._convert_and_push(chunk, settled=True) if codes is None else codes
 
-        Returns the last codes, and the count of 16 kHz samples after the last whole step.
-        """
-        codes = self._score(self._resampler.flush()) if self._resampler else b""
-        tail = self._engine.pending()
-        self._reader.leftover = b""
-        if lost_samples is None:
-            self._engine.reset()
-        else:
-            self._engine.drop(lost_samples)
-        return codes, tail
-
-    def _score(self, samples: NDArray[np.generic]) -> bytes:
-        codes = self._engine.push(samples)
+    def _convert_and_push(self, chunk: Chunk, settled: bool) -> bytes:
+        reader = self.reader
+        samples, leftover = reader.shaped(chunk)
+        if reader.channels is None:
+            if not (len(samples) or leftover):
+                return b""
+            check_floats(samples)
+            if samples.shape[1] > 1 or self._channel:
+                self._start(samples.shape[1], self._channel)
+            reader.channels, self._direct = self.channels, True
+        codes = self._engine.push_settled(samples) if settled else self._engine.push(samples)
+        if codes is None:
+            check_floats(samples)
         assert codes is not None, "the binding declined checked samples"
+        reader.leftover, self._direct = leftover, not leftover
         return codes
+
+    def finish(self, lost_samples: int = 0) -> tuple[bytes, int]:
+        """End the audio, or with ``lost_samples`` (at 16 kHz) bridge a gap. The clock runs on.
+
+        Returns the last settled codes, and the count of 16 kHz samples after the last whole step.
+        """
+        ending = self._engine.finish(lost_samples, True)
+        self.reader.leftover = b""
+        return ending
+
+    def reset(self) -> None:
+        """Forget all audio."""
+        self._engine.reset()
+        self.reader.leftover = b""
+
+
+def settled_values(scorer: Scorer, blocks: Iterable[Chunk]) -> NDArray[np.float32]:
+    """The settled probability of each step of a whole recording."""
+    return to_values(b"".join([*map(scorer.settled_codes, blocks), scorer.finish()[0]]))

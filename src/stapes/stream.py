@@ -2,15 +2,16 @@
 
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stapes import _engine
 from stapes.audio.resampling import checked_rate
-from stapes.audio.samples import Chunk, ChunkReader, is_pcm_bytes, to_float32
+from stapes.audio.samples import Chunk, ChunkReader, Encoding, is_pcm_bytes, to_float32
 from stapes.errors import StapesError
 from stapes.model import ModelChoice
 from stapes.model_file.layers import SAMPLE_RATE
@@ -28,8 +29,10 @@ class Stream:
     >>> stream.flush()
 
     ``sample_rate`` is required. Speech in any of the ``channels`` counts, unless one ``channel``
-    is chosen. ``settings`` are the fields of ``SegmenterSettings``. A stream belongs to one
-    thread at a time.
+    is chosen. Without ``channels``, the first chunk decides: bytes and flat arrays are mono.
+    ``encoding`` says what bytes hold. ``settings`` are the fields of ``SegmenterSettings``.
+
+    A stream belongs to one thread at a time. ``copy.copy`` gives one that goes on by itself.
     """
 
     def __init__(
@@ -37,29 +40,60 @@ class Stream:
         model: ModelChoice = None,
         sample_rate: int | None = None,
         *,
-        channels: int = 1,
+        channels: int | None = None,
         channel: int | None = None,
+        encoding: Encoding = "pcm16",
         **settings: Any,
     ) -> None:
         self.sample_rate = checked_rate(sample_rate)
         self.settings = SegmenterSettings(**settings)
+        self.encoding = encoding
         self._scorer = Scorer(
-            model, sample_rate=self.sample_rate, channels=channels, channel=channel
+            model,
+            sample_rate=self.sample_rate,
+            channels=channels,
+            channel=channel,
+            encoding=encoding,
         )
         self.model = self._scorer.model
-        self.channels = self._scorer.channels
         step = self.model.step_samples
         self._segmenter = _engine.Segmenter(step, self.settings.packed(step))
+        self._speaking = False
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = object.__new__(type(self))
+        memo.update({id(self): twin, id(self.model): self.model})
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
 
     def push(self, chunk: Chunk) -> list[Event]:
-        """Take int16, floats from -1 to 1, or PCM bytes. A refused chunk changes nothing."""
-        pairs = self._segmenter.push(self._scorer.push_codes(chunk))
-        return to_events(pairs) if pairs else []
+        """Take int16, floats from -1 to 1, or bytes. A refused chunk changes nothing."""
+        pairs = self._segmenter.push(self._scorer.settled_codes(chunk))
+        return self._report(pairs) if pairs else []
+
+    def _report(self, pairs: list[tuple[int, int]]) -> list[Event]:
+        events = to_events(pairs)
+        if events:
+            self._speaking = events[-1].kind == "start"
+        return events
+
+    @property
+    def channels(self) -> int:
+        """As given, or as found in the first chunk; 1 until then."""
+        return self._scorer.channels
+
+    @property
+    def speaking(self) -> bool:
+        """Whether a segment is open: the last event was a start."""
+        return self._speaking
 
     @property
     def probability(self) -> float:
-        """The newest probability of speech; 0.0 before the first."""
-        return self._segmenter.probability()
+        """The live probability of speech in the newest step; 0.0 before the first."""
+        return self._scorer.probability
 
     @property
     def horizon(self) -> float:
@@ -69,7 +103,7 @@ class Stream:
     def flush(self) -> list[Event]:
         """End any open segment and forget the audio. The clock runs on if more is pushed."""
         codes, tail = self._scorer.finish()
-        return to_events(self._segmenter.push(codes) + self._segmenter.flush(tail))
+        return self._report(self._segmenter.push(codes) + self._segmenter.flush(tail))
 
     def drop(self, seconds: float) -> list[Event]:
         """Tell of audio that was lost, so that later times stay true."""
@@ -78,7 +112,7 @@ class Stream:
         if not lost:
             return []
         codes, tail = self._scorer.finish(lost)
-        return to_events(self._segmenter.push(codes) + self._segmenter.drop(tail + lost))
+        return self._report(self._segmenter.push(codes) + self._segmenter.drop(tail + lost))
 
     def configure(self, **settings: Any) -> None:
         """Change some of the segmenter's settings, from the next step on."""
@@ -88,8 +122,13 @@ class Stream:
 
     def reset(self) -> None:
         """Start again at time 0, with no event for an open segment."""
-        self._scorer.finish()
+        self._scorer.reset()
         self._segmenter.reset(0)
+        self._speaking = False
+
+    def new_reader(self) -> ChunkReader:
+        """Turns chunks into arrays as this stream does, for a caller who keeps the audio."""
+        return deepcopy(self._scorer.reader)
 
 
 PRE_ROLL_SECONDS = 0.2
@@ -116,7 +155,7 @@ class UtteranceCutter:
     def __init__(self, stream: Stream, pre_roll_seconds: float = PRE_ROLL_SECONDS) -> None:
         check_range("pre_roll_seconds", pre_roll_seconds)
         self._stream = stream
-        self._reader = ChunkReader(stream.channels)
+        self._reader = stream.new_reader()
         self._pre_roll = to_samples(pre_roll_seconds, stream.sample_rate)
         self._kept: deque[NDArray[Any]] = deque()
         self._first_kept = 0

@@ -111,7 +111,6 @@ def test_a_refused_chunk_changes_nothing(conversation, rate, dtype, bad, named):
     ("audio", "named"),
     [
         (np.zeros((2, 16_000), np.float32), "transpose"),
-        (np.zeros((1, 16_000), np.int16), "transpose"),
         (np.zeros((2, 40), np.int16), "transpose"),
         (np.zeros((100, 2, 2), np.int16), r"\(samples, channels\)"),
         (np.zeros(100, np.int32), "int32"),

@@ -1,4 +1,4 @@
-"""The one resampler that files, arrays and streams share."""
+"""Sample rates, and the resampler for audio that is returned or written. Detection has its own."""
 
 from functools import partial
 from numbers import Real

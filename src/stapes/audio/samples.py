@@ -1,11 +1,14 @@
 """Checking and converting the arrays and PCM bytes that callers pass."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stapes import _engine
+from stapes.audio.signatures import CONTAINER_HEAD_BYTES as CONTAINER_HEAD_BYTES
+from stapes.audio.signatures import is_container
 from stapes.errors import StapesError
 
 MAX_CHANNELS = 64
@@ -13,6 +16,23 @@ FLOAT_LIMIT = 8.0
 """Floats past 1.0 are clipped up to here. Beyond it, they are taken to be on the wrong scale."""
 
 Chunk = ArrayLike | bytes | bytearray | memoryview
+Encoding = Literal["pcm16", "mulaw", "alaw", "float32"]
+"""What bytes hold. An array states its own type."""
+
+
+class _Layout(NamedTuple):
+    code: str
+    """The binding's letter for it."""
+    width: int
+
+
+_LAYOUTS = {
+    "pcm16": _Layout("h", 2),
+    "mulaw": _Layout("u", 1),
+    "alaw": _Layout("a", 1),
+    "float32": _Layout("f", 4),
+}
+ENCODINGS = tuple(_LAYOUTS)
 
 
 def checked_channels(channels: Any, channel: Any = None) -> int:
@@ -34,8 +54,8 @@ def is_pcm_bytes(chunk: object) -> bool:
 
 
 def refuse_container(head: bytes, advice: str) -> None:
-    """Refuse supposed PCM whose first four bytes are those of an audio file."""
-    if head in (b"RIFF", b"fLaC", b"OggS", b"ID3\3", b"ID3\4", b"\x1aE\xdf\xa3"):
+    """Refuse supposed PCM whose start, up to ``CONTAINER_HEAD_BYTES``, is that of a file."""
+    if is_container(head[:CONTAINER_HEAD_BYTES]):
         raise StapesError(f"these bytes are an audio file, not raw PCM: {advice}")
 
 
@@ -80,34 +100,93 @@ def to_float32(samples: NDArray[Any]) -> NDArray[np.float32]:
     return samples.astype(np.float32, copy=False)
 
 
+def _holds_frames(shape: tuple[int, ...]) -> bool:
+    """Whether an array of this shape can only be (samples, channels)."""
+    return len(shape) == 2 and 1 <= shape[1] <= min(shape[0], MAX_CHANNELS)
+
+
+def _channels_of(shape: tuple[int, ...]) -> int:
+    """The channels of an array that nobody described."""
+    if _holds_frames(shape):
+        return shape[1]
+    if len(shape) == 1 or shape[0] == 1 or 0 in shape:
+        return 1
+    raise StapesError(
+        f"audio must be (samples, channels), with at most {MAX_CHANNELS} channels, "
+        f"not {shape}; transpose it with .T"
+    )
+
+
 class ChunkReader:
     """Turns a stream's chunks into checked (samples, channels) arrays.
 
-    Bytes are interleaved little-endian int16, and may be cut anywhere. A refused chunk changes
-    nothing.
+    Bytes are interleaved and little-endian, and may be cut anywhere. Where ``channels`` is given,
+    a flat array is interleaved too. Where it is None, the first samples decide it. A refused chunk
+    changes nothing.
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int | None, encoding: str = "pcm16") -> None:
+        if encoding not in ENCODINGS:
+            raise StapesError(f"encoding must be one of {', '.join(ENCODINGS)}, not {encoding!r}")
         self.channels = channels
+        self.told = channels is not None
+        self.code, self.width = _LAYOUTS[encoding]
         self.leftover = b""
 
     def read(self, chunk: Any) -> NDArray[Any]:
         """The whole samples that ``chunk`` holds or completes."""
-        if is_pcm_bytes(chunk):
-            data = self.leftover + bytes(chunk)
-            count = len(data) // (2 * self.channels) * self.channels
-            self.leftover = data[2 * count :]
-            samples = np.frombuffer(data, "<i2", count).astype(np.int16, copy=False)
-            return samples.reshape(-1, self.channels)
-        samples = as_samples(chunk)
-        channels = 1 if samples.ndim == 1 else samples.shape[1]
-        if len(samples) and channels != self.channels:
-            transposed = samples.ndim == 2 and len(samples) == self.channels
-            raise StapesError(
-                f"a stream with channels={self.channels} takes (samples, {self.channels}), "
-                f"not {samples.shape}" + ("; transpose it with .T" if transposed else "")
-            )
-        if self.leftover and len(samples):
-            raise StapesError("the last PCM bytes ended inside a sample, so an array cannot follow")
+        samples, leftover = self.shaped(chunk)
         check_floats(samples)
-        return samples.reshape(-1, self.channels)
+        self.leftover = leftover
+        if len(samples) or leftover:
+            self.channels = samples.shape[1]
+        return samples
+
+    def shaped(self, chunk: Any) -> tuple[NDArray[Any], bytes]:
+        """What ``read`` would give, with its values unchecked, and the bytes then left over."""
+        if is_pcm_bytes(chunk) or (self.width == 1 and getattr(chunk, "dtype", None) == np.uint8):
+            return self._from_bytes(self.leftover + bytes(chunk))
+        samples = as_samples(chunk)
+        if self.leftover and samples.size:
+            raise StapesError("the last PCM bytes ended inside a sample, so an array cannot follow")
+        return self._as_frames(samples), self.leftover
+
+    def _from_bytes(self, data: bytes) -> tuple[NDArray[Any], bytes]:
+        channels = self.channels or 1
+        end = len(data) - len(data) % (self.width * channels)
+        if self.width == 1:
+            samples = np.frombuffer(_engine.Scorer.expand(data[:end], self.code), np.int16)
+        else:
+            stored = np.frombuffer(data, f"<{self.code}", end // self.width)
+            samples = stored.astype(self.code, copy=False)
+        return samples.reshape(-1, channels), data[end:]
+
+    def _as_frames(self, samples: NDArray[Any]) -> NDArray[Any]:
+        shape = samples.shape
+        channels = self.channels or _channels_of(shape)
+        if shape[1:] == (channels,):
+            return samples
+        flat = len(shape) == 1 or shape[0] == 1
+        if not samples.size or (flat and (channels == 1 or self.told)):
+            if samples.size % channels:
+                raise StapesError(
+                    f"{samples.size} interleaved samples are not whole frames of {channels} channels"
+                )
+            return samples.reshape(-1, channels)
+        transposed = len(shape) == 2 and shape[0] == channels
+        raise StapesError(
+            f"a stream with channels={channels} takes (samples, {channels}), not {shape}"
+            + ("; transpose it with .T" if transposed else "")
+        )
+
+
+def whole_samples(audio: Chunk, encoding: str = "pcm16") -> NDArray[Any]:
+    """A whole array, or mono bytes, as (samples, channels). Its values are unchecked."""
+    reader = ChunkReader(None, encoding)
+    if isinstance(audio, bytes | bytearray | memoryview) and is_pcm_bytes(audio):
+        refuse_container(bytes(audio[:CONTAINER_HEAD_BYTES]), "pass io.BytesIO(data)")
+    samples, leftover = reader.shaped(audio)
+    if leftover:
+        rule = "cannot be odd" if reader.width == 2 else f"must be a multiple of {reader.width}"
+        raise StapesError(f"these bytes hold {8 * reader.width}-bit samples, so their count {rule}")
+    return samples

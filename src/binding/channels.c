@@ -1,0 +1,169 @@
+#include "channels.h"
+
+#include <string.h>
+
+#define BLOCK 4096 /* frames, and samples at 16 kHz, on the stack */
+#define SHORTEST_STEP 160
+#define BLOCK_STEPS (BLOCK * (STAPES_SAMPLE_RATE / STAPES_INPUT_LOWEST_RATE) / SHORTEST_STEP + 2)
+
+/* What one channel gave for one block. */
+typedef struct {
+    size_t counts[2]; /* by channels_output */
+    uint16_t values[2][BLOCK_STEPS];
+} scores;
+
+static stapes_input *input_of(channels *self, size_t channel) {
+    return (void *)((char *)(self + 1) + channel * self->state_size);
+}
+
+static stapes_scorer *scorer_of(channels *self, size_t channel) {
+    return (void *)((char *)input_of(self, channel) + self->input_size);
+}
+
+static int is_distinct(const channels *self, size_t channel) {
+    return self->distinct >> channel & 1;
+}
+
+static stapes_input_settings input_settings(const stapes_model *model, uint32_t sample_rate) {
+    /* Not stapes_input_defaults(): asking for the best kernels is slow in a virtual machine. */
+    return (stapes_input_settings){.sample_rate = sample_rate,
+                                   .encoding = STAPES_PCM16,
+                                   .gain = STAPES_GAIN_ONE,
+                                   .channels = 1,
+                                   .kernels = (uint16_t)model->kernels};
+}
+
+size_t channels_size(const stapes_model *model, uint32_t sample_rate, size_t count) {
+    const stapes_input_settings settings = input_settings(model, sample_rate);
+    return sizeof(channels) + count * (stapes_input_size(&settings) + stapes_scorer_size(model));
+}
+
+stapes_status channels_init(channels *self, const stapes_model *model, uint32_t sample_rate,
+                            size_t first, size_t count) {
+    const stapes_input_settings settings = input_settings(model, sample_rate);
+    const size_t input_size = stapes_input_size(&settings), scorer_size = stapes_scorer_size(model);
+    stapes_input *input;
+    stapes_scorer *scorer;
+    *self = (channels){.distinct = 1,
+                       .first = (uint32_t)first,
+                       .count = (uint32_t)count,
+                       .sample_rate = sample_rate,
+                       .step_samples = model->frontend.step_samples,
+                       .input_size = (uint32_t)input_size,
+                       .state_size = (uint32_t)(input_size + scorer_size)};
+    const stapes_status status = stapes_input_init(&input, self + 1, input_size, &settings);
+    return status ? status : stapes_scorer_init(&scorer, scorer_of(self, 0), scorer_size, model);
+}
+
+size_t channels_most_steps(const channels *self, size_t frames) {
+    return (size_t)(((uint64_t)frames + 1) * STAPES_SAMPLE_RATE / self->sample_rate /
+                    self->step_samples) +
+           2;
+}
+
+static void score(channels *self, size_t channel, const int16_t *samples, size_t count,
+                  scores *out) {
+    stapes_scorer *scorer = scorer_of(self, channel);
+    const uint32_t steps = (stapes_scorer_pending(scorer) + (uint32_t)count) / self->step_samples;
+    out->counts[CHANNELS_SETTLED] += stapes_scorer_push_settled(
+        scorer, samples, count, out->values[CHANNELS_LIVE] + out->counts[CHANNELS_LIVE],
+        out->values[CHANNELS_SETTLED] + out->counts[CHANNELS_SETTLED]);
+    out->counts[CHANNELS_LIVE] += steps;
+}
+
+static void score_frames(channels *self, size_t channel, const void *frames, size_t count,
+                         scores *out) {
+    int16_t samples[BLOCK];
+    out->counts[CHANNELS_LIVE] = out->counts[CHANNELS_SETTLED] = 0;
+    if (self->sample_rate == STAPES_SAMPLE_RATE) {
+        score(self, channel, frames, count, out);
+        return;
+    }
+    while (count > 0) {
+        const size_t made =
+            stapes_input_push(input_of(self, channel), &frames, &count, samples, BLOCK);
+        score(self, channel, samples, made, out);
+    }
+}
+
+static void score_ending(channels *self, size_t channel, scores *out) {
+    int16_t samples[STAPES_INPUT_MIN_ROOM];
+    size_t *settled = &out->counts[CHANNELS_SETTLED];
+    out->counts[CHANNELS_LIVE] = *settled = 0;
+    score(self, channel, samples, stapes_input_flush(input_of(self, channel), samples), out);
+    *settled +=
+        stapes_scorer_unsettled(scorer_of(self, channel), out->values[CHANNELS_SETTLED] + *settled);
+}
+
+static void keep_highest(scores *best, const scores *other) {
+    for (int output = 0; output < 2; output++)
+        for (size_t i = 0; i < best->counts[output]; i++)
+            if (other->values[output][i] > best->values[output][i])
+                best->values[output][i] = other->values[output][i];
+}
+
+static size_t report(channels *self, const scores *best, channels_output output, uint16_t *out) {
+    if (best->counts[CHANNELS_LIVE])
+        self->newest = best->values[CHANNELS_LIVE][best->counts[CHANNELS_LIVE] - 1];
+    memcpy(out, best->values[output], best->counts[output] * sizeof *out);
+    return best->counts[output];
+}
+
+static void score_block(channels *self, const pcm_view *pcm, size_t start, size_t count,
+                        scores *best) {
+    int16_t first[BLOCK], other[BLOCK];
+    scores found;
+    pcm_read(pcm, self->first, start, count, first);
+    for (size_t c = 1; c < self->count; c++) {
+        if (is_distinct(self, c)) continue;
+        pcm_read(pcm, self->first + c, start, count, other);
+        if (memcmp(first, other, count * sizeof *first) == 0) continue;
+        memcpy(input_of(self, c), input_of(self, 0), self->state_size);
+        self->distinct |= (uint64_t)1 << c;
+    }
+    score_frames(self, 0, first, count, best);
+    for (size_t c = 1; c < self->count; c++) {
+        if (!is_distinct(self, c)) continue;
+        pcm_read(pcm, self->first + c, start, count, other);
+        score_frames(self, c, other, count, &found);
+        keep_highest(best, &found);
+    }
+}
+
+size_t channels_push(channels *self, const pcm_view *pcm, channels_output output, uint16_t *out) {
+    size_t written = 0;
+    for (size_t start = 0; start < pcm->count; start += BLOCK) {
+        scores best;
+        score_block(self, pcm, start, pcm->count - start < BLOCK ? pcm->count - start : BLOCK,
+                    &best);
+        written += report(self, &best, output, out + written);
+    }
+    return written;
+}
+
+size_t channels_finish(channels *self, uint64_t lost, channels_output output, uint16_t *out,
+                       uint32_t *tail) {
+    scores best, found;
+    score_ending(self, 0, &best);
+    *tail = stapes_scorer_pending(scorer_of(self, 0));
+    for (size_t c = 1; c < self->count; c++) {
+        if (!is_distinct(self, c)) continue;
+        score_ending(self, c, &found);
+        keep_highest(&best, &found);
+        stapes_scorer_drop(scorer_of(self, c), lost);
+    }
+    if (lost) {
+        stapes_scorer_drop(scorer_of(self, 0), lost);
+    } else {
+        stapes_scorer_reset(scorer_of(self, 0));
+        self->distinct = 1;
+    }
+    return report(self, &best, output, out);
+}
+
+void channels_reset(channels *self) {
+    stapes_input_reset(input_of(self, 0));
+    stapes_scorer_reset(scorer_of(self, 0));
+    self->distinct = 1;
+    self->newest = 0;
+}
