@@ -4,18 +4,18 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio.reading import AudioReader, AudioSource
+from stapes.audio.reading import AudioReader, AudioSource, ReadOptions, past_the_end, sample_range
 from stapes.audio.resampling import checked_rate
-from stapes.audio.samples import MAX_CHANNELS, Chunk, as_samples, is_pcm_bytes, refuse_container
+from stapes.audio.samples import Chunk, Encoding, whole_samples
 from stapes.errors import StapesError
 from stapes.model import ModelChoice
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.scoring import Scorer, to_values
+from stapes.scoring import Scorer, settled_values
 from stapes.segments import Event, Segment, to_segments
 from stapes.stream import Stream
 
@@ -28,38 +28,41 @@ class Probabilities:
 
     values: NDArray[np.float32]
     step_seconds: float
+    start_seconds: float = 0.0
 
     @property
     def times(self) -> NDArray[np.float64]:
-        """The second at which each step starts."""
-        return np.arange(len(self.values), dtype=np.float64) * self.step_seconds
+        """The second at which each step starts, in the whole audio."""
+        return (
+            self.start_seconds + np.arange(len(self.values), dtype=np.float64) * self.step_seconds
+        )
 
 
-class Recording(Protocol):
-    """Audio that can be read once, in blocks of (samples, channels)."""
+class BlockSource(Protocol):
+    """Audio that can be read once, in blocks of (samples, channels), from ``start_seconds``."""
 
     sample_rate: int
     channels: int
+    start_seconds: float
 
     def blocks(self) -> Iterator[NDArray[Any]]: ...
 
 
-class _ArrayRecording:
-    def __init__(self, audio: Any, sample_rate: int | None) -> None:
-        if is_pcm_bytes(audio):
-            refuse_container(bytes(audio[:4]), "pass io.BytesIO(data)")
-            if memoryview(audio).nbytes % 2:
-                raise StapesError("PCM bytes hold 16-bit samples, so their count cannot be odd")
-            audio = np.frombuffer(audio, "<i2")
-        samples = as_samples(audio)
-        self._samples = samples[:, None] if samples.ndim == 1 else samples
-        count, self.channels = self._samples.shape
-        if self.channels > MAX_CHANNELS or 0 < count < self.channels:
-            raise StapesError(
-                f"audio must be (samples, channels), with at most {MAX_CHANNELS} channels, "
-                f"not {samples.shape}; transpose it with .T"
-            )
-        self.sample_rate = checked_rate(sample_rate)
+class _ArraySource:
+    def __init__(
+        self, audio: Chunk, sample_rate: int | None, encoding: Encoding, options: ReadOptions
+    ) -> None:
+        samples = whole_samples(audio, encoding)
+        self.sample_rate, self.channels = checked_rate(sample_rate), samples.shape[1]
+        if options.get("track"):
+            raise StapesError("only a file has tracks; to choose a channel, pass channel")
+        first, stop = sample_range(
+            options.get("start_seconds"), options.get("end_seconds"), self.sample_rate
+        )
+        self.start_seconds = first / self.sample_rate
+        if first and first >= len(samples):
+            raise StapesError(past_the_end(self.start_seconds, len(samples) / self.sample_rate))
+        self._samples = samples[first:stop]
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         for start in range(0, len(self._samples), _ARRAY_BLOCK_SAMPLES):
@@ -67,11 +70,15 @@ class _ArrayRecording:
 
 
 @contextmanager
-def _opened(audio: Any, sample_rate: int | None) -> Iterator[Recording]:
+def _opened(
+    audio: Any, sample_rate: int | None, encoding: Encoding, **options: Unpack[ReadOptions]
+) -> Iterator[BlockSource]:
     if not isinstance(audio, str | os.PathLike) and not hasattr(audio, "read"):
-        yield _ArrayRecording(audio, sample_rate)
+        yield _ArraySource(audio, sample_rate, encoding, options)
         return
-    with AudioReader(audio) as reader:
+    if encoding != "pcm16":
+        raise StapesError("encoding describes bytes: for a file of raw samples, pass its bytes")
+    with AudioReader(audio, **options) as reader:
         if sample_rate not in (None, reader.sample_rate):
             raise StapesError(
                 f"{reader.name} is at {reader.sample_rate} Hz, not {sample_rate}; "
@@ -81,23 +88,29 @@ def _opened(audio: Any, sample_rate: int | None) -> Iterator[Recording]:
 
 
 def detect_recording(
-    recording: Recording,
+    source: BlockSource,
     model: ModelChoice = None,
     channel: int | None = None,
     progress: Callable[[float], object] | None = None,
     **settings: Any,
 ) -> tuple[list[Segment], float]:
-    """An open recording's segments and length. ``progress`` hears of the seconds done so far."""
-    rate = recording.sample_rate
-    stream = Stream(model, rate, channels=recording.channels, channel=channel, **settings)
+    """An open source's segments, and the second at which it ended.
+
+    ``progress`` hears of each second reached. All are times in the whole file.
+    """
+    rate, start = source.sample_rate, getattr(source, "start_seconds", 0.0)
+    stream = Stream(model, rate, channels=source.channels, channel=channel, **settings)
     events: list[Event] = []
-    count = 0
-    for block in recording.blocks():
+    count = round(start * rate)
+    for block in source.blocks():
         events += stream.push(block)
         count += len(block)
         if progress:
             progress(count / rate)
-    return to_segments(events + stream.flush()), count / rate
+    events += stream.flush()
+    if start:
+        events = [Event(kind, min(round(start + time, 9), count / rate)) for kind, time in events]
+    return to_segments(events), count / rate
 
 
 def detect(
@@ -106,19 +119,36 @@ def detect(
     *,
     model: ModelChoice = None,
     channel: int | None = None,
+    encoding: Encoding = "pcm16",
+    track: int | None = None,
+    start_seconds: float | None = None,
+    end_seconds: float | None = None,
+    allow_damage: bool = False,
     **settings: Any,
 ) -> list[Segment]:
-    """The speech in a file, a binary file object, an array or mono PCM bytes.
+    """The speech in a file, a binary file object, an array or mono bytes.
 
     >>> detect("talk.mp3")
+    >>> detect("film.mkv", track=1, start_seconds=60, end_seconds=90)
     >>> detect(samples, sample_rate=48_000, model="tiny", min_silence_seconds=0.5)
+    >>> detect(data, 8000, encoding="mulaw")
 
-    Arrays are (samples,) or (samples, channels), of int16 or of floats from -1 to 1, and need
-    ``sample_rate``. Speech in any channel counts, unless one ``channel`` is chosen. ``settings``
-    are the fields of ``SegmenterSettings``.
+    Arrays are (samples,) or (samples, channels), of int16 or of floats from -1 to 1. They and
+    bytes need ``sample_rate``. Speech in any channel counts, unless one ``channel`` is chosen.
+    ``track`` counts a file's audio tracks from 0. A range gives times in the whole audio. With
+    ``allow_damage``, a file that has lost audio gives a warning in place of an error.
+    ``settings`` are the fields of ``SegmenterSettings``.
     """
-    with _opened(audio, sample_rate) as recording:
-        return detect_recording(recording, model, channel, **settings)[0]
+    with _opened(
+        audio,
+        sample_rate,
+        encoding,
+        track=track,
+        start_seconds=start_seconds,
+        end_seconds=end_seconds,
+        allow_damage=allow_damage,
+    ) as source:
+        return detect_recording(source, model, channel, **settings)[0]
 
 
 def probabilities(
@@ -127,11 +157,19 @@ def probabilities(
     *,
     model: ModelChoice = None,
     channel: int | None = None,
+    encoding: Encoding = "pcm16",
+    **options: Unpack[ReadOptions],
 ) -> Probabilities:
-    """The model's output for each step of the same kinds of audio that ``detect`` takes."""
-    with _opened(audio, sample_rate) as recording:
+    """The settled probability of each step. It takes the audio and options that ``detect`` does.
+
+    >>> result = probabilities("talk.mp3", start_seconds=2, end_seconds=4)
+    >>> result.times, result.values
+    """
+    if unknown := options.keys() - ReadOptions.__optional_keys__:
+        raise TypeError(f"probabilities() got an unexpected keyword argument {min(unknown)!r}")
+    with _opened(audio, sample_rate, encoding, **options) as source:
         scorer = Scorer(
-            model, sample_rate=recording.sample_rate, channels=recording.channels, channel=channel
+            model, sample_rate=source.sample_rate, channels=source.channels, channel=channel
         )
-        codes = b"".join([*map(scorer.push_codes, recording.blocks()), scorer.finish()[0]])
-    return Probabilities(to_values(codes), scorer.model.step_samples / SAMPLE_RATE)
+        values = settled_values(scorer, source.blocks())
+    return Probabilities(values, scorer.model.step_samples / SAMPLE_RATE, source.start_seconds)

@@ -3,6 +3,13 @@
 >>> samples = read_mono("talk.mp3")  # int16 at 16 kHz
 """
 
-from stapes.audio.reading import find_audio, mix_to_mono, read_blocks, read_mono
+from stapes.audio.reading import (
+    DamageError,
+    DamageWarning,
+    find_audio,
+    mix_to_mono,
+    read_blocks,
+    read_mono,
+)
 
-__all__ = ["find_audio", "mix_to_mono", "read_blocks", "read_mono"]
+__all__ = ["DamageError", "DamageWarning", "find_audio", "mix_to_mono", "read_blocks", "read_mono"]

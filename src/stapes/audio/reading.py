@@ -1,31 +1,36 @@
 """Reading audio files. PyAV is imported on first use, so arrays never pay for it."""
 
+import math
 import os
 import shutil
+import stat
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from numbers import Real
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio.resampling import Resampler, checked_rate, frame_samples
-from stapes.audio.samples import FLOAT_LIMIT, check_floats, checked_channels
+from stapes.audio.resampling import Resampler, checked_rate
+from stapes.audio.samples import FLOAT_LIMIT, check_floats, checked_channels, to_float32
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
 
 if TYPE_CHECKING:
-    import av
+    from stapes.audio.tracks import OpenTrack, Track
 
 AUDIO_SUFFIXES = frozenset(
     f".{suffix}"
     for group in (
-        "aac ac3 aif aifc aiff amr ape au awb caf dts eac3 flac gsm m4a m4b mka mp2 mp3 mpga oga",
-        "ogg opus rf64 sph spx w64 wav wave weba wma wv",
-        "3g2 3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv",
+        "3ga aac ac3 adts aif aifc aiff amb amr ape au awb bwf caf dff dsf dss dts eac3 ec3 f4a",
+        "flac g722 g729 gsm ircam latm loas m2a m4a m4b m4r mka mlp mp1 mp2 mp3 mpa mpc mpga nist",
+        "oga ogg oma opus qcp ra rf64 shn snd sph spx tak thd tta voc w64 wav wave weba wma wv",
+        "3g2 3gp 3gpp asf avi divx dv f4v flv m2t m2ts m4v mkv mov mp4 mpeg mpg mts mxf nut ogm",
+        "ogv ogx qt rm rmvb ts vob webm wmv wtv",
     )
     for suffix in group.split()
 )
@@ -36,17 +41,51 @@ BLOCK_SAMPLES = 1 << 16
 AudioSource = str | os.PathLike[str] | BinaryIO
 _FILE_FLOAT_LIMIT = 256.0
 """Float recorders may go far past full scale, but not as far as int16 values stored as floats."""
-_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+
+
+class ReadOptions(TypedDict, total=False):
+    """Which audio to read from a file. ``AudioReader`` describes each."""
+
+    track: int | None
+    start_seconds: float | None
+    end_seconds: float | None
+    allow_damage: bool
+
+
+class DamageError(StapesError):
+    """A file has lost some of its audio."""
+
+
+class DamageWarning(UserWarning):
+    """A file has lost some of its audio, and ``allow_damage`` let the rest be read."""
+
+
+class FolderSearch(NamedTuple):
+    """Both lists are sorted. Other suffixes, pipes and devices are passed over."""
+
+    found: list[Path]
+    passed_over: list[Path]
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
-def find_audio(folder: Path, on_error: Callable[[OSError], object] = _raise) -> list[Path]:
-    """The audio and video files below ``folder``, sorted. Hidden files and folders are left out."""
+def _is_special(path: Path) -> bool:
+    """Opening a pipe would wait for ever. A broken link is kept, so that it is reported."""
+    try:
+        return not stat.S_ISREG(path.stat().st_mode)
+    except OSError:
+        return False
+
+
+def search_folder(
+    folder: str | os.PathLike[str], on_error: Callable[[OSError], object] = _raise
+) -> FolderSearch:
+    """The audio and video files below ``folder``, and the others. Hidden ones are in neither."""
     found: list[Path] = []
-    visited = {folder.resolve()}
+    passed_over: list[Path] = []
+    visited = {Path(folder).resolve()}
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [
@@ -54,37 +93,61 @@ def find_audio(folder: Path, on_error: Callable[[OSError], object] = _raise) -> 
             for name in sorted(folders)
             if not name.startswith(".") and Path(parent, name).resolve() not in visited
         ]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES)
-    return sorted(found)
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            is_audio = path.suffix.lower() in AUDIO_SUFFIXES and not _is_special(path)
+            (found if is_audio else passed_over).append(path)
+    return FolderSearch(sorted(found), sorted(passed_over))
 
 
-def _open_container(file: BinaryIO, name: str) -> "av.container.InputContainer":
-    import av
+def find_audio(
+    folder: str | os.PathLike[str], on_error: Callable[[OSError], object] = _raise
+) -> list[Path]:
+    """The audio and video files below ``folder``, sorted. Hidden files and folders are left out."""
+    return search_folder(folder, on_error).found
 
-    # FFmpeg gets an open file, no protocols, and of the name only an audio suffix as a hint. So no
-    # name or playlist can make it fetch anything, or take sound for a series of pictures.
-    suffix = Path(name).suffix.lower()
-    hint = f"audio{suffix if suffix in AUDIO_SUFFIXES else ''}"
-    unnamed = SimpleNamespace(name=hint, read=file.read, seek=file.seek, tell=file.tell)
-    options = {"protocol_whitelist": "none"}
-    # From version 19, PyAV takes tags in any encoding without being asked.
-    tags: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-    try:
-        return av.open(unnamed, "r", container_options=options, **tags)
-    except (av.FFmpegError, OSError) as error:
-        raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
+
+def sample_range(
+    start_seconds: float | None, end_seconds: float | None, sample_rate: int
+) -> tuple[int, int | None]:
+    """The first sample of a range, and the one after its last if it has an end."""
+    for name, seconds in (("start_seconds", start_seconds), ("end_seconds", end_seconds)):
+        if seconds is not None and not (isinstance(seconds, Real) and float(seconds) >= 0):
+            raise StapesError(f"{name} must be a number of seconds from 0, not {seconds!r}")
+    start, end = start_seconds or 0, math.inf if end_seconds is None else end_seconds
+    if end <= start or start > 1e9:
+        raise StapesError(f"the range must end after it starts, not run from {start} s to {end} s")
+    return round(start * sample_rate), None if end > 1e9 else round(end * sample_rate)
+
+
+def past_the_end(start_seconds: float, seconds: float) -> str:
+    """What to say of a range that holds no audio."""
+    return f"the range starts at {start_seconds:g} s, but the audio ends at {seconds:.2f} s"
 
 
 class AudioReader:
-    """The first audio track of a local file or a binary file object, read once, in flat memory.
+    """One audio track of a local file or a binary file object, read once, in flat memory.
 
-    >>> with AudioReader("talk.mp3") as reader:
-    ...     for block in reader.blocks():  # float32 (samples, channels) at reader.sample_rate
+    >>> with AudioReader("film.mkv", track=1, start_seconds=60, end_seconds=90) as reader:
+    ...     for block in reader.blocks():  # (samples, channels) at reader.sample_rate
     ...         ...
+
+    ``track`` counts audio tracks from 0; by default it is the one that ``ffmpeg`` picks. A file
+    that has lost audio raises ``DamageError``. With ``allow_damage``, silence stands for what was
+    lost, and a ``DamageWarning`` is given at the end.
     """
 
-    def __init__(self, source: AudioSource) -> None:
+    def __init__(
+        self,
+        source: AudioSource,
+        *,
+        track: int | None = None,
+        start_seconds: float | None = None,
+        end_seconds: float | None = None,
+        allow_damage: bool = False,
+    ) -> None:
+        from stapes.audio.headers import parts_of
+        from stapes.audio.tracks import OpenTrack
+
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
                 self.name = os.fspath(source)
@@ -95,24 +158,27 @@ class AudioReader:
                 # Some containers keep their index at the end, so a pipe goes to disk first.
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(source, copy)
-                copy.seek(0)
                 source = copy
-            self._file = source
+            suffix = Path(self.name).suffix.lower()
             try:
-                self._container = stack.enter_context(_open_container(source, self.name))
-                tracks = self._container.streams.audio
-                if (
-                    not tracks
-                    or tracks[0].codec_context is None
-                    or not tracks[0].codec_context.channels
-                ):
-                    raise StapesError("has no audio track that can be decoded")
-                self.track = tracks[0]
-                self.sample_rate = checked_rate(self.track.codec_context.sample_rate)
-                self.channels = checked_channels(self.track.codec_context.channels)
+                first, *self._later_parts = parts_of(source)
+                self._open = OpenTrack(source, first, suffix * (suffix in AUDIO_SUFFIXES), track)
+                stack.callback(self._open.close)
+                self.track, self.track_number = self._open.stream, self._open.number
+                decoder = self.track.codec_context
+                self.sample_rate = checked_rate(decoder.sample_rate)
+                self.channels = checked_channels(decoder.channels)
             except StapesError as error:
                 raise StapesError(f"{self.name}: {error}") from None
-            self.layout = self.track.codec_context.layout
+            self.layout = decoder.layout
+            self.first_sample, self._stop_sample = sample_range(
+                start_seconds, end_seconds, self.sample_rate
+            )
+            self.start_seconds = self.first_sample / self.sample_rate
+            self.damage: str | None = None
+            """With ``allow_damage``, the text of the warning, once the blocks have been read."""
+            self._allow_damage = allow_damage
+            self._losses: list[tuple[float, str, bool]] = []
             self._close = stack.pop_all().close
 
     def __enter__(self) -> Self:
@@ -122,64 +188,119 @@ class AudioReader:
         self._close()
 
     @property
-    def expected_seconds(self) -> float | None:
-        """The container's length, which may be an estimate: good for a progress bar only."""
-        return self._container.duration / 1e6 if self._container.duration else None
+    def tracks(self) -> "list[Track]":
+        """All the file's audio tracks."""
+        return self._open.tracks
 
-    def blocks(self) -> Iterator[NDArray[np.float32]]:
-        """Finite float32 (samples, channels) blocks at the source's rate."""
-        for block in self.exact_blocks("flt"):
+    @property
+    def has_picture(self) -> bool:
+        """Whether the file is a video. Cover art does not count."""
+        return self._open.has_picture
+
+    @property
+    def expected_seconds(self) -> float | None:
+        """The whole file's length, which may be an estimate: good for a progress bar only."""
+        duration, last = self._open.container.duration, (self._later_parts or [self._open.part])[-1]
+        return duration / 1e6 * last.stop / self._open.part.size if duration else None
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        """(samples, channels) blocks at the source's rate: int16 if stored so, else float32."""
+        done = self.first_sample
+        for block in self._blocks(None):
             try:
                 peak = check_floats(block, _FILE_FLOAT_LIMIT)
             except StapesError as error:
-                raise StapesError(f"{self.name}: {error}") from None
+                if not self._allow_damage:
+                    raise StapesError(f"{self.name}: {error}") from None
+                wild = ~(np.abs(block) <= FLOAT_LIMIT)
+                first = done + int(wild.any(axis=1).argmax())
+                self._on_damage(first / self.sample_rate, str(error), True)
+                block, peak = np.where(wild, np.float32(0), block), 0
+            done += len(block)
             yield block if peak <= FLOAT_LIMIT else block.clip(-FLOAT_LIMIT, FLOAT_LIMIT)
 
     def exact_blocks(self, sample_format: str) -> Iterator[NDArray[Any]]:
         """Blocks in one of FFmpeg's packed sample formats, such as "s16", as they are stored."""
-        import av
+        return self._blocks(sample_format)
 
-        from stapes.audio.timeline import DamageError, TrackDecoder
+    def _blocks(self, sample_format: str | None) -> Iterator[NDArray[Any]]:
+        from stapes.audio.converting import positioned_blocks, silence
+        from stapes.audio.timeline import Timeline
 
-        decoder = TrackDecoder(self._container, self.track, self._file)
-        sample_type = _SAMPLE_TYPES[sample_format]
-        converter, setup = av.AudioResampler(), None
+        rate, stop = self.sample_rate, self._stop_sample
+        end = math.inf if stop is None else stop / rate
+        timeline = Timeline(self._open_tracks(), self.start_seconds, end, self._on_damage)
+        batches = timeline.batches(BLOCK_SAMPLES)
+        done = self.first_sample
+        for first, block in positioned_blocks(batches, sample_format, self.layout, rate):
+            while done < (
+                reach := min(first, done + BLOCK_SAMPLES, first if stop is None else stop)
+            ):
+                yield silence(reach - done, block)
+                done = reach
+            block = block[max(done - first, 0) : None if stop is None else max(stop - first, 0)]
+            if len(block):
+                done += len(block)
+                yield block
+        if self._losses:
+            self.damage = self._describe_losses()
+            warnings.warn(self.damage, DamageWarning, stacklevel=2)
+        if self.first_sample and timeline.seconds <= self.start_seconds:
+            raise StapesError(f"{self.name}: {past_the_end(self.start_seconds, timeline.seconds)}")
 
-        def converted(batch: av.AudioFrame | None) -> Iterator[NDArray[Any]]:
-            for frame in filter(None, converter.resample(batch)):
-                yield frame_samples(frame, sample_type, self.channels)
+    def _open_tracks(self) -> "Iterator[OpenTrack]":
+        from stapes.audio.tracks import OpenTrack
 
-        try:
-            for gap, batch in decoder.batches(BLOCK_SAMPLES):
-                # Joined files and broadcasts change their rate or channels part of the way through.
-                current = (batch.format.name, batch.layout.name, batch.sample_rate)
-                if gap or current != setup:
-                    yield from converted(None)
-                    converter = av.AudioResampler(
-                        sample_format, self.layout, self.sample_rate, threads=1
-                    )
-                    setup = current
-                for left in range(round(gap * self.sample_rate), 0, -BLOCK_SAMPLES):
-                    shape = (min(left, BLOCK_SAMPLES), self.channels)
-                    yield np.full(shape, 128 if sample_format == "u8" else 0, sample_type)
-                yield from converted(batch)
-            yield from converted(None)
-        except (DamageError, av.FFmpegError) as error:
-            raise StapesError(
-                f"{self.name}: damaged or cut short at {decoder.seconds:.2f} s ({error})"
-            ) from None
+        first = self._open
+        yield first
+        for part in self._later_parts:
+            try:
+                track = OpenTrack(first.file, part, first.suffix, first.number)
+            except StapesError as error:
+                if part is not self._later_parts[-1] or part.size > 1 << 14:  # not just a header
+                    self._on_damage(math.nan, f"a file that is joined to it {error}", False)
+                continue
+            with closing(track):
+                yield track
+
+    def _on_damage(self, seconds: float, reason: str, times_are_sure: bool) -> None:
+        self._losses.append((seconds, reason, times_are_sure))
+        if not self._allow_damage:
+            raise DamageError(
+                f"{self._first_loss()}; to read what is left, give --allow-damage "
+                "(in Python, allow_damage=True)"
+            )
+
+    def _first_loss(self) -> str:
+        seconds, reason, _ = self._losses[0]
+        place = "" if math.isnan(seconds) else f" at {seconds:.2f} s"
+        return f"{self.name}: damaged or cut short{place} ({reason})"
+
+    def _describe_losses(self) -> str:
+        others = len(self._losses) - 1
+        text = self._first_loss() + (
+            f" and in {others} more place{'s' * (others > 1)}" * bool(others)
+        )
+        if all(sure for _, _, sure in self._losses):
+            return f"{text}; the rest was read"
+        return f"{text}; the file does not show how much was lost, so later times are estimates"
 
 
 def read_blocks(
-    source: AudioSource, sample_rate: int = SAMPLE_RATE
+    source: AudioSource, sample_rate: int = SAMPLE_RATE, **options: Unpack[ReadOptions]
 ) -> Iterator[NDArray[np.float32]]:
-    """A file of any length as float32 (samples, channels) blocks at ``sample_rate``."""
-    with AudioReader(source) as reader:
+    """A file of any length as float32 (samples, channels) blocks at ``sample_rate``.
+
+    >>> for block in read_blocks("film.mkv", track=1, start_seconds=60, end_seconds=90):
+    ...     ...
+    """
+    with AudioReader(source, **options) as reader:
+        blocks = (np.ascontiguousarray(to_float32(block)) for block in reader.blocks())
         if reader.sample_rate == sample_rate:
-            yield from reader.blocks()
+            yield from blocks
             return
         resampler = Resampler(reader.sample_rate, sample_rate, reader.channels)
-        yield from map(resampler.push, reader.blocks())
+        yield from map(resampler.push, blocks)
         yield resampler.flush()
 
 
@@ -197,15 +318,17 @@ def mix_to_mono(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return mixed
 
 
-def read_mono_float(source: AudioSource, sample_rate: int = SAMPLE_RATE) -> NDArray[np.float32]:
-    """A whole file as one channel of floats."""
-    blocks = list(read_blocks(source, sample_rate))
+def read_mono_float(
+    source: AudioSource, sample_rate: int = SAMPLE_RATE, **options: Unpack[ReadOptions]
+) -> NDArray[np.float32]:
+    """A file as one channel of floats."""
+    blocks = list(read_blocks(source, sample_rate, **options))
     return mix_to_mono(np.concatenate(blocks)) if blocks else np.empty(0, np.float32)
 
 
-def read_mono(source: AudioSource) -> NDArray[np.int16]:
-    """A whole file as the engine's input: one channel of int16 at 16 kHz."""
-    return to_int16(read_mono_float(source))
+def read_mono(source: AudioSource, **options: Unpack[ReadOptions]) -> NDArray[np.int16]:
+    """A file as the engine's input: one channel of int16 at 16 kHz."""
+    return to_int16(read_mono_float(source, **options))
 
 
 def to_int16(samples: NDArray[np.floating[Any]]) -> NDArray[np.int16]:

@@ -1,132 +1,160 @@
-"""Decoding a track so that a damaged file never passes for a whole one.
+"""The one rule for time: each frame goes where its timestamp says.
 
-FFmpeg raises for some damage, flags packets for more, and for the rest just stops early.
+Frames follow one another until their timestamps disagree for good. Then a gap becomes silence, a
+short overlap is cut, and a clock that starts again carries on from the time reached.
 """
 
-import os
-from collections.abc import Iterator
-from typing import Any, BinaryIO, TypeAlias
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeAlias
 
 import av
-from av.container import InputContainer
 
-Packet: TypeAlias = "av.Packet[Any]"
+from stapes.audio.decoding import (
+    LONGEST_DROPOUT_SECONDS,
+    SETTLING_SECONDS,
+    Decoder,
+    Loss,
+    Piece,
+    decoder_for,
+)
+from stapes.audio.tracks import OpenTrack
 
-_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", b"\0\0\0\0")
-_STATE_TRACK_LENGTH = {"aiff", "ape", "au", "flac", "mov", "wv"}
-_KEEP_TRUE_TIME = {"matroska", "mov"}
-_SLACK_SECONDS = 0.25
-_SLACK_BYTES = 64
-_UNKNOWN_WAV_SIZES = range(0x7FFF_0000, 0x8001_0000)
+_TOLERANCE_SECONDS = 0.04
+_CODEC_DELAY_SECONDS = 0.1
+_ROUNDING_SECONDS = 0.002
+_LONGEST_OVERLAP_SECONDS = 0.5
 _LONGEST_GAP_SECONDS = 36_000
+_LOOK_AHEAD_SECONDS = 6
+"""An Ogg page or a Matroska cluster has one timestamp, and lasts up to about this long."""
+
+OnDamage: TypeAlias = Callable[[float, str, bool], None]
+"""Hears of the time, the reason, and whether later times are sure. It may raise."""
 
 
-class DamageError(Exception):
-    """The rest of the track cannot be trusted."""
+class _Pieces:
+    """A decoder's pieces, with a view of those to come."""
+
+    def __init__(self, pieces: Iterator[Piece]) -> None:
+        self._pieces, self._ahead = pieces, deque[Piece]()
+
+    def __iter__(self) -> Iterator[Piece]:
+        for piece in self._pieces:
+            yield piece
+            while self._ahead:
+                yield self._ahead.popleft()
+
+    def _further(self) -> Iterator[Piece]:
+        for piece in self._pieces:
+            self._ahead.append(piece)
+            yield piece
+
+    def steps(self, due: float) -> Iterator[float]:
+        """How late each coming timestamp is, if the pieces follow on from the time ``due``."""
+        horizon = due + _LOOK_AHEAD_SECONDS
+        for time, seconds, _, _ in chain(self._ahead, self._further()):
+            if time is not None:
+                yield time - due
+            due += seconds
+            if due > horizon:
+                return
 
 
-def _kind(container: InputContainer) -> str:
-    return container.format.name.split(",")[0]
+class Timeline:
+    """The frames of tracks that follow one another, from about ``start`` to ``end`` seconds."""
 
-
-def _missing_wav_bytes(file: BinaryIO, size: int) -> int:
-    """Programs that write WAV to a pipe cannot know its size, and state a huge one."""
-    file.seek(0)
-    header = file.read(28)
-    if header[:4] in (b"RF64", b"BW64"):
-        return int.from_bytes(header[20:], "little") - size
-    stated = int.from_bytes(header[4:8], "big" if header[:4] == b"RIFX" else "little")
-    return 0 if stated in _UNKNOWN_WAV_SIZES or stated >= 0xFFFF_0000 else stated - size
-
-
-def _stated_seconds(container: InputContainer, track: av.AudioStream, size: int) -> float:
-    """The length that the file's header states; 0 where FFmpeg only estimated one."""
-    kind = _kind(container)
-    if track.duration is None or track.time_base is None:
-        return (container.duration or 0) / av.time_base if kind == "matroska" else 0
-    seconds = float(track.duration * track.time_base)
-    # An estimate for an MP3 is its size over its bit rate, so it never asks for more bytes.
-    lacks_bytes = kind == "mp3" and seconds * (track.codec_context.bit_rate or 0) / 8 > size * 1.01
-    return seconds if lacks_bytes or kind in _STATE_TRACK_LENGTH else 0
-
-
-def _end_seconds(packet: Packet) -> float:
-    return float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
-
-
-def _whole_track(
-    container: InputContainer, track: av.AudioStream, file: BinaryIO
-) -> Iterator[av.AudioFrame]:
-    """Every frame of the track, or DamageError at the first sign of damage."""
-    kind, in_tag = _kind(container), False
-    latest: dict[object, Packet] = {}
-    try:
-        for packet in container.demux():
-            stream = packet.stream
-            if packet.size and (stream is track or _is_later(packet, latest.get(stream))):
-                latest[stream] = packet
-            if stream is not track:
-                continue
-            # A WAV whose header is a few bytes out ends in such a packet, so it is judged below.
-            if packet.is_corrupt and kind != "wav":
-                raise DamageError("a packet is incomplete")
-            try:
-                yield from track.decode(packet)
-                in_tag = False
-            except av.InvalidDataError:
-                # Tags and padding, as between joined MP3 files, reach the decoder as packets.
-                in_tag = in_tag or (kind == "mp3" and bytes(packet).startswith(_TAGS))
-                if not in_tag:
-                    raise
-    except av.FFmpegError as error:
-        raise DamageError(error.strerror) from error
-    size = file.seek(0, os.SEEK_END)
-    if kind == "wav" and (missing := _missing_wav_bytes(file, size)) > _SLACK_BYTES:
-        raise DamageError(f"its header promises {missing} more bytes")
-    stated = _stated_seconds(container, track, size)
-    if stated - max(map(_end_seconds, latest.values()), default=0) > _SLACK_SECONDS:
-        raise DamageError(f"its header promises {stated:.2f} s")
-
-
-def _is_later(packet: Packet, other: "Packet | None") -> bool:
-    """Video packets are not stored in the order of their times."""
-    return other is None or (packet.pts or 0) >= (other.pts or 0)
-
-
-class TrackDecoder:
-    """Gathers a track's small frames into batches, which are far cheaper to convert."""
-
-    def __init__(self, container: InputContainer, track: av.AudioStream, file: BinaryIO) -> None:
-        self._frames = _whole_track(container, track, file)
-        self._keeps_time = _kind(container) in _KEEP_TRUE_TIME
-        self._origin = max(container.start_time or 0, 0) / av.time_base
+    def __init__(
+        self, tracks: Iterable[OpenTrack], start: float, end: float, on_damage: OnDamage
+    ) -> None:
+        self._tracks, self._start, self._end, self._on_damage = tracks, start, end, on_damage
         self.seconds = 0.0
         """The time reached."""
 
     def batches(self, samples: int) -> Iterator[tuple[float, av.AudioFrame]]:
-        """Each batch, with the seconds of silence that belong before it."""
-        waiting, silence = av.AudioFifo(), 0.0
-        for frame in self._frames:
-            gap = self._gap_before(frame) if self._keeps_time else 0.0
-            self.seconds += gap + frame.samples / frame.sample_rate
-            frame.pts = None
-            if not gap and waiting.samples < samples:
-                try:
-                    waiting.write(frame)
-                    continue
-                except ValueError:  # the rate, channels or sample type changed
-                    pass
-            if batch := waiting.read():
-                yield silence, batch
-                silence = 0.0
-            waiting, silence = av.AudioFifo(), silence + gap
-            waiting.write(frame)
-        if batch := waiting.read():
-            yield silence, batch
+        """Frames joined into batches, which are far cheaper to convert.
 
-    def _gap_before(self, frame: av.AudioFrame) -> float:
-        """A hole in the track, as where sound starts after the picture does."""
-        gap = (frame.time or 0) - self._origin - self.seconds
-        if gap > _LONGEST_GAP_SECONDS:
-            raise DamageError(f"its timestamps jump by {gap:.0f} s")
-        return gap if gap > 0.1 else 0.0
+        With each comes the gap before it in seconds, which is negative for an overlap.
+        """
+        waiting, gap, count = av.AudioFifo(), 0.0, 0
+        for track in self._tracks:
+            for step, frame in self._placed(decoder_for(track)):
+                frame.pts = None
+                if count and not step and count < samples:
+                    try:
+                        waiting.write(frame)
+                        count += frame.samples
+                        continue
+                    except ValueError:  # the rate, channels or sample type changed
+                        pass
+                if count and (batch := waiting.read()):
+                    yield gap, batch
+                    waiting, gap = av.AudioFifo(), 0.0
+                gap, count = gap + step, frame.samples
+                if count >= samples // 4:
+                    yield gap, frame
+                    gap, count = 0.0, 0
+                else:
+                    waiting.write(frame)
+            if self.seconds > self._end:
+                break
+        if batch := waiting.read():
+            yield gap, batch
+
+    def _placed(self, decoder: Decoder) -> Iterator[tuple[float, av.AudioFrame]]:
+        began, end = self.seconds, self._end + _ROUNDING_SECONDS
+        pieces = _Pieces(decoder.pieces(self._start - began + decoder.origin))
+        due = math.nan  # the timestamp that would follow on
+        for time, seconds, frame, loss in pieces:
+            if frame is None:
+                continue
+            if math.isnan(due):
+                due = decoder.origin
+            step = 0.0 if time is None else time - due
+            if loss or not -_TOLERANCE_SECONDS <= step <= _TOLERANCE_SECONDS:
+                settling = self.seconds - began < SETTLING_SECONDS
+                step = self._true_step(step, loss, pieces.steps(due + seconds))
+                due += step
+                step = self._judged(step, loss, decoder, settling)
+            else:
+                if self.seconds == began:
+                    due += step
+                step = 0.0
+            yield step, frame
+            due += seconds
+            self.seconds += step + seconds
+            if self.seconds > end:
+                return
+        if decoder.shortfall:
+            self._on_damage(self.seconds, decoder.shortfall, True)
+
+    @staticmethod
+    def _true_step(step: float, loss: Loss | None, coming: Iterator[float]) -> float:
+        """How far the clock really moved before this frame."""
+        if abs(step) > _TOLERANCE_SECONDS:
+            # Jitter and single wrong timestamps do not last.
+            return 0.0 if any(abs(later) <= _TOLERANCE_SECONDS for later in coming) else step
+        if loss and loss.placed and loss.exact:
+            # Timestamps within a page are worked out, so the next page is the first to show a loss.
+            return next((later for later in coming if later > _TOLERANCE_SECONDS), step)
+        return step
+
+    def _judged(self, step: float, loss: Loss | None, decoder: Decoder, settling: bool) -> float:
+        """The gap or overlap that a step of the clock stands for. Any damage is reported."""
+        if not loss and decoder.gap_is_loss and self.seconds >= self._start:
+            loss = Loss("frames are missing", certain=False)
+        certain = loss is not None and loss.certain
+        if not certain and abs(step) <= (_CODEC_DELAY_SECONDS if settling else _ROUNDING_SECONDS):
+            return 0.0
+        wanted = self.seconds + step - max(self.seconds, self._start)
+        new_clock = decoder.may_change_clock and wanted > LONGEST_DROPOUT_SECONDS
+        if new_clock or step < -_LONGEST_OVERLAP_SECONDS:
+            step = 0.0
+        elif wanted > _LONGEST_GAP_SECONDS:
+            self._on_damage(self.seconds, f"its timestamps jump by {step:.0f} s", False)
+            return 0.0
+        shown = certain or step > _TOLERANCE_SECONDS / 2
+        if loss and shown and (self.seconds + step >= self._start or not loss.exact):
+            self._on_damage(self.seconds, loss.reason, loss.exact)
+        return step

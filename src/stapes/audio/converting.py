@@ -1,0 +1,72 @@
+"""FFmpeg's frames as arrays, all at one rate and with one set of channels."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+
+
+def _samples(frame: av.AudioFrame) -> NDArray[Any]:
+    """A frame as (samples, channels), with any strides."""
+    sample_type = _SAMPLE_TYPES[frame.format.packed.name]
+    planes: Any = frame.planes
+    if len(planes) == 1:
+        return np.ndarray((frame.samples, frame.layout.nb_channels), sample_type, planes[0])
+    return np.array([np.ndarray(frame.samples, sample_type, plane) for plane in planes]).T
+
+
+def _as_floats(samples: NDArray[Any]) -> NDArray[np.float32]:
+    """Samples of any type at a full scale of 1.0, rounded as FFmpeg would."""
+    if samples.dtype.kind == "f":
+        with np.errstate(over="ignore", invalid="ignore"):
+            return samples.astype(np.float32, copy=False)
+    floats: NDArray[np.float32] = np.multiply(
+        samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32, casting="unsafe"
+    )
+    return floats - np.float32(1) if samples.dtype.kind == "u" else floats
+
+
+def silence(count: int, like: NDArray[Any]) -> NDArray[Any]:
+    """``count`` samples of silence with the type and channels of another block."""
+    return np.full((count, like.shape[1]), 128 if like.dtype.kind == "u" else 0, like.dtype)
+
+
+def positioned_blocks(
+    batches: Iterable[tuple[float, av.AudioFrame]],
+    sample_format: str | None,
+    layout: av.AudioLayout,
+    rate: int,
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Each batch as an array, with the number of its first sample.
+
+    With no ``sample_format``, int16 stays as it is and all else becomes float32.
+    """
+    converter, setup, position = None, None, 0
+
+    def placed(frames: Iterable[av.AudioFrame]) -> Iterator[tuple[int, NDArray[Any]]]:
+        nonlocal position
+        for frame in frames:
+            block = _samples(frame)
+            yield position, block if sample_format or block.dtype == np.int16 else _as_floats(block)
+            position += len(block)
+
+    for gap, batch in batches:
+        stored = batch.format.packed.name
+        # Joined files and broadcasts change their rate or channels part of the way through.
+        current = (batch.format.name, batch.layout, batch.sample_rate)
+        if gap or current != setup:
+            if converter:
+                yield from placed(converter.resample(None))
+            # FFmpeg's converter starts a thread for each core, so it is used only where needed.
+            same = (batch.layout.nb_channels, batch.sample_rate) == (layout.nb_channels, rate)
+            ready = same and sample_format in (None, stored)
+            converter = None if ready else av.AudioResampler(sample_format or "flt", layout, rate)
+            setup = current
+        position += round(gap * rate)
+        yield from placed(converter.resample(batch) if converter else [batch])
+    if converter:
+        yield from placed(converter.resample(None))
