@@ -127,9 +127,9 @@ typedef struct {
 
 /* The fields are private. They are here so that a segmenter can be a plain variable. */
 typedef struct {
-    uint64_t now, floor, mark, cut;
+    uint64_t now, floor;
     stapes_settings settings;
-    uint32_t step_samples, cut_probability, heard;
+    uint32_t step_samples, heard, paused, cut, cut_probability;
     uint8_t phase, announced;
 } stapes_segmenter;
 
@@ -171,6 +171,9 @@ size_t stapes_detector_size(const stapes_model *model);
 stapes_status stapes_detector_init(stapes_detector **detector, void *memory, size_t size,
                                    const stapes_model *model);
 stapes_status stapes_detector_configure(stapes_detector *detector, const stapes_settings *settings);
+/* From now on, push takes samples at 8 kHz, which saves resampling them. Only the frugal frontend
+ * can. Call it before the first push. Times and gaps are still counted at 16 kHz. */
+stapes_status stapes_detector_take_8khz(stapes_detector *detector);
 /* Forgets all audio, keeps the settings, and sets the clock. */
 void stapes_detector_reset(stapes_detector *detector, uint64_t first_sample);
 /* Takes samples up to the end of the current step, and returns how many. Call again for the rest.
@@ -191,6 +194,8 @@ typedef struct stapes_scorer stapes_scorer;
 size_t stapes_scorer_size(const stapes_model *model);
 stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
                                  const stapes_model *model);
+/* As stapes_detector_take_8khz(). Each sample then counts as two. */
+stapes_status stapes_scorer_take_8khz(stapes_scorer *scorer);
 void stapes_scorer_reset(stapes_scorer *scorer);
 /* Makes `to` go on as `from` would. Both were initialised with the same model. */
 void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from);
@@ -225,6 +230,8 @@ size_t stapes_frontend_size(const stapes_frontend_settings *settings);
 stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, size_t size,
                                    const stapes_frontend_settings *settings,
                                    stapes_kernels kernels);
+/* As stapes_detector_take_8khz(). */
+stapes_status stapes_frontend_take_8khz(stapes_frontend *frontend);
 void stapes_frontend_reset(stapes_frontend *frontend);
 /* Takes samples up to the end of the current step, and returns how many. `*features` is NULL unless
  * the step is complete. It then points into the state, and is good until the next call. */

@@ -6,8 +6,8 @@
 #define STAPES_WITH_STREAMING 1 /* stapes_streaming* */
 #define STAPES_WITH_WINDOW 1    /* stapes_window* */
 #define STAPES_WITH_FRUGAL 1    /* stapes_frugal* */
-#define STAPES_WITH_CAUSAL 1    /* stapes_causal* */
-#define STAPES_WITH_CENTRED 1   /* stapes_centred* */
+#define STAPES_WITH_CAUSAL 1    /* stapes_network_causal* */
+#define STAPES_WITH_CENTRED 1   /* stapes_network_centred* */
 #define STAPES_WITH_INT4 1      /* stapes_int4* */
 #define STAPES_WITH_HOST_SIMD 1 /* stapes_avx2*, stapes_neon* */
 

@@ -1,12 +1,16 @@
 /* A scorer, then a segmenter, in one block of memory. */
 #include "stapes_platform.h"
+#include "stapes_unchecked.h"
+
+#include <string.h>
 
 struct stapes_detector {
     union {
         stapes_segmenter it;
-        uint64_t space[9]; /* the same size whether or not the target aligns uint64_t to 8 */
+        uint64_t space[8]; /* the same size whether or not the target aligns uint64_t to 8 */
     } segmenter;
-    uint16_t probability, unused[3];
+    uint16_t probability, unused[2];
+    uint16_t slower; /* 1 if samples come at 8 kHz */
 };
 
 STAPES_INLINE stapes_scorer *scorer_of(stapes_detector *d) {
@@ -17,16 +21,25 @@ size_t stapes_detector_size(const stapes_model *model) {
     return sizeof(stapes_detector) + stapes_scorer_size(model);
 }
 
+void stapes_detector_start(stapes_detector *d, size_t size, const stapes_model *model) {
+    stapes_segmenter_start(&d->segmenter.it, model->frontend.step_samples);
+    stapes_scorer_start(scorer_of(d), size - sizeof *d, model);
+}
+
 stapes_status stapes_detector_init(stapes_detector **detector, void *memory, size_t size,
                                    const stapes_model *model) {
-    stapes_status status = stapes_check_memory(memory, size, stapes_detector_size(model));
-    stapes_detector *d = memory;
-    stapes_scorer *scorer;
+    size_t needed = stapes_detector_size(model);
+    stapes_status status = stapes_check_memory(memory, size, needed);
     if (status != STAPES_OK) return status;
-    *detector = d;
-    d->probability = 0;
-    stapes_segmenter_init(&d->segmenter.it, model->frontend.step_samples, NULL);
-    return stapes_scorer_init(&scorer, d + 1, size - sizeof *d, model);
+    *detector = memset(memory, 0, needed);
+    stapes_detector_start(*detector, needed, model);
+    return STAPES_OK;
+}
+
+stapes_status stapes_detector_take_8khz(stapes_detector *d) {
+    stapes_status status = stapes_scorer_take_8khz(scorer_of(d));
+    if (status == STAPES_OK) d->slower = 1;
+    return status;
 }
 
 stapes_status stapes_detector_configure(stapes_detector *d, const stapes_settings *settings) {
@@ -53,6 +66,7 @@ size_t stapes_detector_push(stapes_detector *d, const int16_t *samples, size_t c
                             stapes_result *result) {
     size_t room = d->segmenter.it.step_samples - stapes_scorer_pending(scorer_of(d)), settled;
     uint16_t probability;
+    room >>= d->slower;
     if (count > room) count = room;
     settled =
         stapes_scorer_push_settled(scorer_of(d), samples, count, &d->probability, &probability);

@@ -17,13 +17,27 @@ STAPES_INLINE totals begin(const stapes_layer *layer, uint32_t c) {
     return t;
 }
 
+/* stapes_requantize(), given 128, ~1, and twice the zero point plus 1, to keep in registers. */
+STAPES_INLINE int8_t requantize(uint32_t total, uint32_t multiplier, uint32_t shift, uint32_t half,
+                                uint32_t even, int32_t offset) {
+    __asm__("mla %0, %0, %1, %3\n"
+            "and %1, %4, %0, asr #7\n"
+            "add %0, %1, %0, asr #31\n"
+            "asr %0, %0, %2\n"
+            "add %0, %0, %5\n"
+            "ssat %0, #8, %0, asr #1"
+            : "+&r"(total), "+&r"(multiplier)
+            : "r"(shift), "r"(half), "r"(even), "r"(offset));
+    return (int8_t)total;
+}
+
 STAPES_INLINE void finish(const stapes_layer *layer, uint32_t c, totals t, int8_t *output) {
     const uint8_t *multipliers = layer->scales + c, *shifts = multipliers + layer->width;
-    int32_t zero_point = layer->zero_point;
-    output[c] = stapes_requantize(t.a, multipliers[0], shifts[0], zero_point);
-    output[c + 1] = stapes_requantize(t.b, multipliers[1], shifts[1], zero_point);
-    output[c + 2] = stapes_requantize(t.c, multipliers[2], shifts[2], zero_point);
-    output[c + 3] = stapes_requantize(t.d, multipliers[3], shifts[3], zero_point);
+    int32_t offset = 2 * layer->zero_point + 1;
+    output[c] = requantize(t.a, multipliers[0], shifts[0], 128, ~1u, offset);
+    output[c + 1] = requantize(t.b, multipliers[1], shifts[1], 128, ~1u, offset);
+    output[c + 2] = requantize(t.c, multipliers[2], shifts[2], 128, ~1u, offset);
+    output[c + 3] = requantize(t.d, multipliers[3], shifts[3], 128, ~1u, offset);
 }
 
 /* Each of four channels times its own weight. */

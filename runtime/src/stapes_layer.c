@@ -1,8 +1,8 @@
-/* The portable layer kernels. They take a block of channels at a time, in loops small enough for
- * the eight registers of a Cortex-M0. Totals are unsigned because they may wrap. */
+/* The portable layer kernels. They take a block of channels at a time, in loops that need few
+ * registers. Totals are unsigned because they may wrap. */
 #include "stapes_layer.h"
 
-#if !STAPES_DSP
+#if !STAPES_DSP && !STAPES_THUMB1
 
 #define BLOCK 16
 

@@ -1,5 +1,6 @@
 /* Sets up a network's state, and hands each step to the causal or the centred forward pass. */
 #include "stapes_network.h"
+#include "stapes_unchecked.h"
 
 #include <string.h>
 
@@ -22,8 +23,8 @@ static const stapes_layer_kernels *choose(stapes_kernels kernels) {
 #endif
 }
 
-/* Fills in the fixed part of a state, and returns the size of the whole. */
-static uint32_t describe(stapes_network *network, const stapes_model *model) {
+/* Fills in the fixed part of a state. */
+static void describe(stapes_network *network, const stapes_model *model) {
     const stapes_row *rows = stapes_rows(model->bytes);
     uint32_t most_taps = 0, most_packed = 0;
     network->rows.to = rows;
@@ -45,13 +46,18 @@ static uint32_t describe(stapes_network *network, const stapes_model *model) {
     }
     network->unpacked = (uint32_t)sizeof *network + 4 * (model->layers + 1 + most_taps);
     network->tensors = network->unpacked + most_packed;
-    return STAPES_ROUND_UP(network->tensors + PASS(network, bytes)(network) + READ_SLACK,
-                           STAPES_STATE_ALIGNMENT);
 }
 
 size_t stapes_network_size(const stapes_model *model) {
     stapes_network fixed;
-    return describe(&fixed, model);
+    describe(&fixed, model);
+    return STAPES_ROUND_UP(fixed.tensors + PASS(&fixed, bytes)(&fixed) + READ_SLACK,
+                           STAPES_STATE_ALIGNMENT);
+}
+
+void stapes_network_start(stapes_network *network, const stapes_model *model) {
+    describe(network, model);
+    stapes_network_reset(network);
 }
 
 stapes_status stapes_network_init(stapes_network **network, void *memory, size_t size,
@@ -60,8 +66,7 @@ stapes_status stapes_network_init(stapes_network **network, void *memory, size_t
     stapes_status status = stapes_check_memory(memory, size, needed);
     if (status != STAPES_OK) return status;
     *network = memset(memory, 0, needed);
-    describe(*network, model);
-    stapes_network_reset(*network);
+    stapes_network_start(*network, model);
     return STAPES_OK;
 }
 

@@ -1,5 +1,6 @@
 /* A frontend, then a network, in one block of memory. */
 #include "stapes_frontend.h"
+#include "stapes_unchecked.h"
 
 #include <string.h>
 
@@ -26,22 +27,32 @@ size_t stapes_scorer_size(const stapes_model *model) {
            stapes_network_size(model);
 }
 
+void stapes_scorer_start(stapes_scorer *scorer, size_t size, const stapes_model *model) {
+    stapes_frontend *frontend;
+    scorer->size = (uint32_t)size;
+    scorer->frontend_size = (uint32_t)stapes_frontend_size(&model->frontend);
+    scorer->settled_steps = model->settled_steps;
+    stapes_frontend_init(&frontend, scorer + 1, size, &model->frontend, model->kernels);
+    stapes_network_start(network_of(scorer), model);
+}
+
 stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
                                  const stapes_model *model) {
-    size_t front = stapes_frontend_size(&model->frontend);
-    stapes_status status = stapes_check_memory(memory, size, stapes_scorer_size(model));
-    stapes_scorer *s = memory;
-    stapes_frontend *frontend;
-    stapes_network *network;
+    size_t needed = stapes_scorer_size(model);
+    stapes_status status = stapes_check_memory(memory, size, needed);
     if (status != STAPES_OK) return status;
-    *scorer = s;
-    s->frontend_size = (uint32_t)front;
-    s->size = (uint32_t)stapes_scorer_size(model);
-    s->settled_steps = model->settled_steps;
-    s->unsettled = s->next = 0;
-    status = stapes_frontend_init(&frontend, s + 1, front, &model->frontend, model->kernels);
-    if (status != STAPES_OK) return status;
-    return stapes_network_init(&network, network_of(s), size - sizeof *s - front, model);
+    *scorer = memset(memory, 0, needed);
+    stapes_scorer_start(*scorer, needed, model);
+    return STAPES_OK;
+}
+
+stapes_status stapes_scorer_take_8khz(stapes_scorer *scorer) {
+#if STAPES_WITH_FRUGAL
+    return stapes_frontend_take_8khz(frontend_of(scorer));
+#else
+    (void)scorer;
+    return STAPES_BAD_SETTING;
+#endif
 }
 
 void stapes_scorer_reset(stapes_scorer *scorer) {

@@ -1,6 +1,13 @@
 """The C export: one folder that is a CMake, Arduino, ESP-IDF and Zephyr library."""
 
-from stapes.export.c_sources import c_array, engine_files, render, source_paths, template_files
+from stapes.export.c_sources import (
+    c_array,
+    engine_files,
+    rename,
+    render,
+    source_paths,
+    template_files,
+)
 from stapes.export.description import describe
 from stapes.model import Model
 from stapes.model_file import decode
@@ -12,7 +19,13 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
     network = decode(model.data)
     files = engine_files(network) | template_files("c")
     sources = source_paths(files, prefix)
+    frontend = network.frontend
+    identity = rename(f"STAPES_{frontend.name.upper()}", prefix)
     values = {
+        "frontend": f"{identity}, {frontend.bands}, {frontend.step_samples}, {frontend.context_samples}",
+        "layers": len(network.layers),
+        "causal": int(network.causal),
+        "settled_steps": network.settled_steps,
         "step_samples": model.step_samples,
         "state_bytes": model.state_bytes,
         "model_bytes": len(model.data),

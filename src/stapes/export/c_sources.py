@@ -19,8 +19,8 @@ _OPTIONAL_FILES = {
     "STREAMING": ("stapes_streaming",),
     "WINDOW": ("stapes_window",),
     "FRUGAL": ("stapes_frugal",),
-    "CAUSAL": ("stapes_causal",),
-    "CENTRED": ("stapes_centred",),
+    "CAUSAL": ("stapes_network_causal",),
+    "CENTRED": ("stapes_network_centred",),
     "INT4": ("stapes_int4",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon"),
 }
@@ -33,6 +33,8 @@ def engine_files(model: IntegerModel) -> dict[str, str]:
     needed.add("CAUSAL" if model.causal else "CENTRED")
     unneeded = [switch for switch in _OPTIONAL_FILES if switch not in needed]
     left_out = tuple(start for switch in unneeded for start in _OPTIONAL_FILES[switch])
+    if model.frontend.name == "window":
+        left_out += ("stapes_cues",)
     files = {
         f"src/{path.name}": path.read_text(encoding="utf-8")
         for path in sorted([*runtime.glob("include/*.h"), *runtime.glob("src/*.[ch]")])

@@ -1,12 +1,24 @@
 #include "stapes_vad.h"
 
+#include <string.h>
+
+#include "stapes_unchecked.h"
+
+/* What stapes_model_load() would find. The export checked the file, so the firmware need not. */
+static const stapes_model model = {
+    .bytes = stapes_built_in_model.bytes,
+    .frontend = {@frontend@},
+    .layers = @layers@,
+    .causal = @causal@,
+    .settled_steps = STAPES_SETTLED_STEPS,
+};
+
 stapes_status stapes_start(stapes_detector **detector, stapes_memory *memory)
 {
-    stapes_model model;
-    stapes_status status =
-        stapes_model_load(&model, stapes_built_in_model.bytes, STAPES_MODEL_BYTES);
-    if (status != STAPES_OK) return status;
-    return stapes_detector_init(detector, memory, sizeof *memory, &model);
+    if (memory == NULL) return STAPES_SMALL_MEMORY;
+    *detector = memset(memory, 0, sizeof *memory);
+    stapes_detector_start(*detector, sizeof *memory, &model);
+    return STAPES_OK;
 }
 
 const stapes_model_file stapes_built_in_model = {{

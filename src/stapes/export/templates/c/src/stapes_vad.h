@@ -22,6 +22,7 @@ extern "C" {
 #endif
 
 #define STAPES_STEP_SAMPLES @step_samples@ /* audio for each probability */
+#define STAPES_SETTLED_STEPS @settled_steps@ /* how much later than the live probability events come */
 #define STAPES_STATE_BYTES @state_bytes@ /* all the RAM but the stack, on every target */
 #define STAPES_MODEL_BYTES @model_bytes@
 
@@ -38,7 +39,7 @@ typedef union {
 
 extern const stapes_model_file stapes_built_in_model;
 
-/* Checks the built-in model, and starts a detector for it in `memory`. */
+/* Starts a detector for the built-in model in `memory`. */
 stapes_status stapes_start(stapes_detector **detector, stapes_memory *memory);
 
 #ifdef __cplusplus

@@ -1,0 +1,212 @@
+/* The layer kernels for the Cortex-M0, M0+ and M23, four channels at a time. The totals stay in
+ * r8 to r11, which compiled C cannot use for arithmetic. */
+#include "stapes_layer.h"
+
+#if STAPES_THUMB1
+/* clang-format off */
+
+/* The fields of a stapes_layer, from r0. */
+#define BIAS "[r0, #0]\n"
+#define WEIGHTS "[r0, #4]\n"
+#define ADDED "[r0, #8]\n"
+#define SCALES "[r0, #12]\n"
+#define WIDTH "[r0, #16]\n"
+#define INPUT_WIDTH "[r0, #20]\n"
+#define SKIP_WIDTH "[r0, #24]\n"
+#define ZERO_POINT "[r0, #32]\n"
+typedef char layout_is_as_above[offsetof(stapes_layer, zero_point) == 32 ? 1 : -1];
+
+/* Two variables and the arguments, on the stack. */
+#define STRIDE "[sp, #0]\n"
+#define SKIP_LEFT "[sp, #4]\n"
+#define LAYER "[sp, #8]\n"
+#define INPUT "[sp, #12]\n"
+#define OTHER "[sp, #16]\n"
+#define OUTPUT "[sp, #20]\n"
+#define TAPS "[sp, #60]\n"
+
+/* Adds the products of the outer bytes of r3 and r4 to two totals. */
+#define OUTER_PRODUCTS(low, high)                                                                  \
+    "   sxtb    r5, r3\n"                                                                          \
+    "   sxtb    r6, r4\n"                                                                          \
+    "   muls    r5, r6\n"                                                                          \
+    "   add     " low ", r5\n"                                                                     \
+    "   asrs    r5, r3, #24\n"                                                                     \
+    "   asrs    r6, r4, #24\n"                                                                     \
+    "   muls    r5, r6\n"                                                                          \
+    "   add     " high ", r5\n"
+
+/* Each of four channels in r3 times its own weight in r4. */
+#define PRODUCTS                                                                                   \
+    OUTER_PRODUCTS("r8", "r11")                                                                    \
+    "   rev16   r3, r3\n"                                                                          \
+    "   rev16   r4, r4\n"                                                                          \
+    OUTER_PRODUCTS("r9", "r10")
+
+#define OUTER_WEIGHTS(total, low, high)                                                            \
+    "   sxtb    r3, r0\n"                                                                          \
+    "   muls    r3, " low "\n"                                                                     \
+    "   add     " total ", r3\n"                                                                   \
+    "   asrs    r3, r0, #24\n"                                                                     \
+    "   muls    r3, " high "\n"                                                                    \
+    "   add     " total ", r3\n"
+
+/* The four inputs in r4 to r7 times one channel's four weights. */
+#define GROUP(total, offset)                                                                       \
+    "   ldr     r0, [r1, #" offset "]\n"                                                           \
+    OUTER_WEIGHTS(total, "r4", "r7")                                                               \
+    "   rev16   r0, r0\n"                                                                          \
+    OUTER_WEIGHTS(total, "r5", "r6")
+
+/* stapes_requantize(). r1: multipliers. r2: shifts. r3: output. r4: twice the zero point, plus 1. */
+#define FINISH(total, offset)                                                                      \
+    "   mov     r5, " total "\n"                                                                   \
+    "   ldrb    r6, [r1, #" offset "]\n"                                                           \
+    "   muls    r5, r6\n"                                                                          \
+    "   adds    r5, #128\n"                                                                        \
+    "   asrs    r6, r5, #31\n"                                                                     \
+    "   asrs    r5, r5, #8\n"                                                                      \
+    "   adds    r6, r5\n"                                                                          \
+    "   adds    r5, r6\n"                                                                          \
+    "   ldrb    r6, [r2, #" offset "]\n"                                                           \
+    "   asrs    r5, r6\n"                                                                          \
+    "   adds    r5, r4\n"                                                                          \
+    "   asrs    r5, r5, #1\n"                                                                      \
+    "   sxtb    r6, r5\n"                                                                          \
+    "   cmp     r6, r5\n"                                                                          \
+    "   beq     9f\n"                                                                              \
+    "   asrs    r6, r5, #31\n"                                                                     \
+    "   eors    r6, r0\n"                                                                          \
+    "9: strb    r6, [r3, #" offset "]\n"
+
+#define UNUSED __attribute__((unused))
+
+/* A depthwise layer if there are taps: `other` is then their offsets, and otherwise the skip.
+ * lr is the first of the four channels, r1 walks the weights, and r2 walks on until it meets ip. */
+static __attribute__((naked, noinline)) void run(UNUSED const stapes_layer *layer,
+        UNUSED const int8_t *input, UNUSED const void *other, UNUSED int8_t *output,
+        UNUSED uint32_t taps) {
+    __asm__("   .syntax unified\n"
+            "   push    {r4-r7, lr}\n"
+            "   mov     r4, r8\n"
+            "   mov     r5, r9\n"
+            "   mov     r6, r10\n"
+            "   mov     r7, r11\n"
+            "   push    {r0-r7}\n"
+            "   ldr     r1, " WIDTH
+            "   lsls    r1, r1, #2\n"
+            "   push    {r1, r2}\n"
+            "   movs    r7, #0\n"
+
+            "1: mov     lr, r7\n"
+            "   lsls    r2, r7, #2\n"
+            "   ldr     r1, " BIAS
+            "   adds    r1, r2\n"
+            "   ldmia   r1!, {r3-r6}\n"
+            "   mov     r8, r3\n"
+            "   mov     r9, r4\n"
+            "   mov     r10, r5\n"
+            "   mov     r11, r6\n"
+            "   ldr     r1, " WEIGHTS
+            "   ldr     r3, " TAPS
+            "   lsls    r3, r3, #2\n"
+            "   beq     3f\n"
+
+            /* Depthwise. */
+            "   adds    r1, r7\n"
+            "   ldr     r2, " OTHER
+            "   adds    r3, r2\n"
+            "   mov     ip, r3\n"
+            "   ldr     r3, " INPUT
+            "   adds    r7, r3\n"
+            "   ldr     r0, " WIDTH
+            "2: ldmia   r2!, {r3}\n"
+            "   ldr     r3, [r7, r3]\n"
+            "   ldr     r4, [r1]\n"
+            "   adds    r1, r0\n"
+            PRODUCTS
+            "   cmp     r2, ip\n"
+            "   bne     2b\n"
+            "   b       7f\n"
+
+            /* Pointwise: an added skip, then the input, then a dense skip. */
+            "3: adds    r1, r2\n"
+            "   ldr     r4, " ADDED
+            "   cmp     r4, #0\n"
+            "   beq     4f\n"
+            "   ldr     r4, [r4, r7]\n"
+            "   ldr     r3, " OTHER
+            "   ldr     r3, [r3, r7]\n"
+            PRODUCTS
+            "4: ldr     r2, " INPUT
+            "   ldr     r3, " INPUT_WIDTH
+            "   ldr     r0, " SKIP_WIDTH
+            "5: str     r0, " SKIP_LEFT
+            "   adds    r3, r2\n"
+            "   mov     ip, r3\n"
+            "6: ldmia   r2!, {r0}\n"
+            "   sxtb    r4, r0\n"
+            "   asrs    r7, r0, #24\n"
+            "   rev16   r0, r0\n"
+            "   sxtb    r5, r0\n"
+            "   asrs    r6, r0, #24\n"
+            GROUP("r8", "0")
+            GROUP("r9", "4")
+            GROUP("r10", "8")
+            GROUP("r11", "12")
+            "   ldr     r0, " STRIDE
+            "   adds    r1, r0\n"
+            "   cmp     r2, ip\n"
+            "   bne     6b\n"
+            "   movs    r0, #0\n"
+            "   ldr     r2, " OTHER
+            "   ldr     r3, " SKIP_LEFT
+            "   cmp     r3, #0\n"
+            "   bne     5b\n"
+
+            "7: ldr     r0, " LAYER
+            "   ldr     r1, " SCALES
+            "   add     r1, lr\n"
+            "   ldr     r7, " WIDTH
+            "   adds    r2, r1, r7\n"
+            "   ldr     r3, " OUTPUT
+            "   add     r3, lr\n"
+            "   ldr     r4, " ZERO_POINT
+            "   adds    r4, r4\n"
+            "   adds    r4, #1\n"
+            "   movs    r0, #127\n"
+            FINISH("r8", "0")
+            FINISH("r9", "1")
+            FINISH("r10", "2")
+            FINISH("r11", "3")
+            "   movs    r6, r7\n"
+            "   mov     r7, lr\n"
+            "   adds    r7, #4\n"
+            "   cmp     r7, r6\n"
+            "   beq     8f\n"
+            "   ldr     r0, " LAYER
+            "   b       1b\n"
+
+            "8: add     sp, #24\n"
+            "   pop     {r4-r7}\n"
+            "   mov     r8, r4\n"
+            "   mov     r9, r5\n"
+            "   mov     r10, r6\n"
+            "   mov     r11, r7\n"
+            "   pop     {r4-r7, pc}\n");
+}
+/* clang-format on */
+
+static void pointwise(const stapes_layer *layer, const int8_t *input, const int8_t *skip,
+                      int8_t *output) {
+    run(layer, input, skip, output, 0);
+}
+
+static void depthwise(const stapes_layer *layer, const int8_t *arena, const uint32_t *offsets,
+                      uint32_t taps, int8_t *output) {
+    run(layer, arena, offsets, output, taps);
+}
+
+const stapes_layer_kernels stapes_portable_layers = {pointwise, depthwise};
+
+#endif
