@@ -99,8 +99,11 @@ typedef struct {
                       uint32_t taps, int8_t *output);
 } stapes_layer_kernels;
 
-extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers,
-    stapes_dsp_layers;
+extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers;
+
+/* A Cortex-M has one kernel and no table. Without taps, the layer is pointwise. */
+void stapes_run_layer(const stapes_layer *layer, const int8_t *input, const void *skip_or_offsets,
+                      int8_t *output, uint32_t taps);
 
 /* Spreads `count` four-bit weights, low half first, to a byte each. */
 void stapes_int4_unpack(const uint8_t *packed, uint32_t count, int8_t *weights);

@@ -14,22 +14,15 @@
 #define PASS(network, name) stapes_centred_##name
 #endif
 
-static const stapes_layer_kernels *choose(stapes_kernels kernels) {
-#if STAPES_DSP
-    (void)kernels;
-    return &stapes_dsp_layers;
-#else
-    return STAPES_CHOOSE(kernels, layers);
-#endif
-}
-
 /* Fills in the fixed part of a state. */
 static void describe(stapes_network *network, const stapes_model *model) {
     const stapes_row *rows = stapes_rows(model->bytes);
     uint32_t most_taps = 0, most_packed = 0;
     network->rows.to = rows;
     network->arrays.to = stapes_arrays(model->bytes);
-    network->kernels.to = choose(model->kernels);
+#if !STAPES_DSP && !STAPES_THUMB1
+    network->kernels.to = STAPES_CHOOSE(model->kernels, layers);
+#endif
     network->features = (uint16_t)stapes_frontend_features(&model->frontend);
     network->frames = (uint16_t)stapes_frontend_frames(&model->frontend);
     network->layers = (uint8_t)model->layers;

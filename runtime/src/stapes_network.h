@@ -54,6 +54,27 @@ STAPES_INLINE const uint8_t *stapes_open_layer(stapes_network *network, uint32_t
     return data + 2 * layer->width;
 }
 
+STAPES_INLINE void stapes_pointwise(stapes_network *network, const stapes_layer *layer,
+                                    const int8_t *input, const int8_t *skip, int8_t *output) {
+#if STAPES_DSP || STAPES_THUMB1
+    (void)network;
+    stapes_run_layer(layer, input, skip, output, 0);
+#else
+    network->kernels.to->pointwise(layer, input, skip, output);
+#endif
+}
+
+/* Tap i reads the frame at stapes_tap_offsets()[i]. */
+STAPES_INLINE void stapes_depthwise(stapes_network *network, const stapes_layer *layer,
+                                    uint32_t taps, int8_t *output) {
+#if STAPES_DSP || STAPES_THUMB1
+    stapes_run_layer(layer, stapes_at(network, 0), stapes_tap_offsets(network), output, taps);
+#else
+    network->kernels.to->depthwise(layer, stapes_at(network, 0), stapes_tap_offsets(network), taps,
+                                   output);
+#endif
+}
+
 /* For each pass: the bytes that its tensors take, putting them in place, and one step. */
 uint32_t stapes_causal_bytes(const stapes_network *network);
 void stapes_causal_reset(stapes_network *network);

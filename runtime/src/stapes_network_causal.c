@@ -4,8 +4,6 @@
  * if one reads it, and otherwise one. */
 #include "stapes_network.h"
 
-#include <string.h>
-
 static uint32_t ring_bytes(const stapes_network *network, uint32_t tensor) {
     const stapes_row *reader = network->rows.to + tensor;
     uint32_t frames = 1;
@@ -27,7 +25,7 @@ void stapes_causal_reset(stapes_network *network) {
     for (uint32_t tensor = 0; tensor <= network->layers; tensor++) {
         uint32_t bytes = ring_bytes(network, tensor);
         network->newest[tensor] = place;
-        memset(stapes_at(network, place), stapes_zero_point(network->rows.to, tensor), bytes);
+        stapes_fill(stapes_at(network, place), stapes_zero_point(network->rows.to, tensor), bytes);
         place += bytes;
     }
 }
@@ -54,21 +52,22 @@ STAPES_INLINE void depthwise(stapes_network *network, const stapes_layer *layer,
         if (place >= input.end) place -= input.end - input.start;
         offsets[tap] = place;
     }
-    network->kernels.to->depthwise(layer, stapes_at(network, 0), offsets, taps, output);
+    stapes_depthwise(network, layer, taps, output);
 }
 
 STAPES_INLINE void pointwise(stapes_network *network, const stapes_layer *layer, uint32_t index,
                              int8_t *output) {
     const stapes_row *row = network->rows.to + index;
     uint32_t skipped = row->kind == STAPES_POINTWISE ? 0 : row->argument;
-    network->kernels.to->pointwise(layer, stapes_at(network, network->newest[index]),
-                                   stapes_at(network, network->newest[skipped]), output);
+    stapes_pointwise(network, layer, stapes_at(network, network->newest[index]),
+                     stapes_at(network, network->newest[skipped]), output);
 }
 
 void stapes_causal_run(stapes_network *network, const int8_t *features) {
     const uint8_t *arrays = network->arrays.to;
     ring output = {0, network->tensors};
-    memcpy(turn(network, &output, 0, stapes_tensor_width(network, 0)), features, network->features);
+    stapes_copy(turn(network, &output, 0, stapes_tensor_width(network, 0)), features,
+                network->features);
 
     for (uint32_t index = 0; index < network->layers; index++) {
         ring input = output;

@@ -75,8 +75,7 @@ static void depthwise(stapes_network *network, const stapes_layer *layer, uint32
         uint32_t at = frame - before; /* wraps to a large number before the first frame */
         for (uint32_t tap = 0; tap < row->argument; tap++, at += row->dilation)
             offsets[tap] = at < frames ? input + at * layer->width : padding;
-        network->kernels.to->depthwise(layer, stapes_at(network, 0), offsets, row->argument,
-                                       output);
+        stapes_depthwise(network, layer, row->argument, output);
     }
 }
 
@@ -88,8 +87,8 @@ static void pointwise(stapes_network *network, const stapes_layer *layer, uint32
     int8_t *output = stapes_at(network, network->newest[index + 1]);
     uint32_t skip_width = layer->added ? layer->width : layer->skip_width;
     for (uint32_t frame = 0; frame < frames; frame++)
-        network->kernels.to->pointwise(layer, input + frame * layer->input_width,
-                                       skip + frame * skip_width, output + frame * layer->width);
+        stapes_pointwise(network, layer, input + frame * layer->input_width,
+                         skip + frame * skip_width, output + frame * layer->width);
 }
 
 void stapes_centred_run(stapes_network *network, const int8_t *features) {

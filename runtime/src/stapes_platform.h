@@ -7,6 +7,7 @@
 #include "stapes_config.h"
 
 #include <limits.h>
+#include <string.h>
 
 #if INT_MAX < 2147483647
 #error "Stapes needs an int of 32 bits"
@@ -92,6 +93,15 @@ STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
     ((kernels) == STAPES_KERNELS_NEON ? &stapes_neon_##part : &stapes_portable_##part)
 #else
 #define STAPES_CHOOSE(kernels, part) ((void)(kernels), &stapes_portable_##part)
+#endif
+
+/* For few bytes, or seldom. A firmware's C library spends up to 470 bytes on the real ones. */
+#if STAPES_WITH_HOST_SIMD
+#define stapes_copy memcpy
+#define stapes_fill memset
+#else
+void stapes_copy(void *to, const void *from, size_t count);
+void stapes_fill(void *to, int value, size_t count);
 #endif
 
 /* `size` is what the matching *_size() gave, or 0 if it refused. */

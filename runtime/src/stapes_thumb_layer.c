@@ -1,20 +1,9 @@
 /* The layer kernels for the Cortex-M0, M0+ and M23, four channels at a time. The totals stay in
  * r8 to r11, which compiled C cannot use for arithmetic. */
-#include "stapes_layer.h"
+#include "stapes_layer_fields.h"
 
 #if STAPES_THUMB1
 /* clang-format off */
-
-/* The fields of a stapes_layer, from r0. */
-#define BIAS "[r0, #0]\n"
-#define WEIGHTS "[r0, #4]\n"
-#define ADDED "[r0, #8]\n"
-#define SCALES "[r0, #12]\n"
-#define WIDTH "[r0, #16]\n"
-#define INPUT_WIDTH "[r0, #20]\n"
-#define SKIP_WIDTH "[r0, #24]\n"
-#define ZERO_POINT "[r0, #32]\n"
-typedef char layout_is_as_above[offsetof(stapes_layer, zero_point) == 32 ? 1 : -1];
 
 /* Two variables and the arguments, on the stack. */
 #define STRIDE "[sp, #0]\n"
@@ -79,13 +68,8 @@ typedef char layout_is_as_above[offsetof(stapes_layer, zero_point) == 32 ? 1 : -
     "   eors    r6, r0\n"                                                                          \
     "9: strb    r6, [r3, #" offset "]\n"
 
-#define UNUSED __attribute__((unused))
-
-/* A depthwise layer if there are taps: `other` is then their offsets, and otherwise the skip.
- * lr is the first of the four channels, r1 walks the weights, and r2 walks on until it meets ip. */
-static __attribute__((naked, noinline)) void run(UNUSED const stapes_layer *layer,
-        UNUSED const int8_t *input, UNUSED const void *other, UNUSED int8_t *output,
-        UNUSED uint32_t taps) {
+/* lr is the first of the four channels, r1 walks the weights, and r2 walks on until it meets ip. */
+STAPES_FOUR_CHANNELS_AT_A_TIME {
     __asm__("   .syntax unified\n"
             "   push    {r4-r7, lr}\n"
             "   mov     r4, r8\n"
@@ -196,17 +180,5 @@ static __attribute__((naked, noinline)) void run(UNUSED const stapes_layer *laye
             "   pop     {r4-r7, pc}\n");
 }
 /* clang-format on */
-
-static void pointwise(const stapes_layer *layer, const int8_t *input, const int8_t *skip,
-                      int8_t *output) {
-    run(layer, input, skip, output, 0);
-}
-
-static void depthwise(const stapes_layer *layer, const int8_t *arena, const uint32_t *offsets,
-                      uint32_t taps, int8_t *output) {
-    run(layer, arena, offsets, output, taps);
-}
-
-const stapes_layer_kernels stapes_portable_layers = {pointwise, depthwise};
 
 #endif

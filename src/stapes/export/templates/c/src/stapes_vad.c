@@ -1,7 +1,6 @@
 #include "stapes_vad.h"
 
-#include <string.h>
-
+#include "stapes_platform.h"
 #include "stapes_unchecked.h"
 
 /* What stapes_model_load() would find. The export checked the file, so the firmware need not. */
@@ -16,7 +15,8 @@ static const stapes_model model = {
 stapes_status stapes_start(stapes_detector **detector, stapes_memory *memory)
 {
     if (memory == NULL) return STAPES_SMALL_MEMORY;
-    *detector = memset(memory, 0, sizeof *memory);
+    stapes_fill(memory, 0, sizeof *memory);
+    *detector = (stapes_detector *)(void *)memory;
     stapes_detector_start(*detector, sizeof *memory, &model);
     return STAPES_OK;
 }
