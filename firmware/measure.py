@@ -26,6 +26,7 @@ from stapes.export.targets import export_model
 from stapes.files import write_file
 from stapes.model import load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
+from stapes.scoring import Scorer
 
 DATA = Path(__file__).resolve().parents[1] / "tests" / "data"
 PARTS = ("frontend", "network", "total")
@@ -105,8 +106,8 @@ def measure(
 
 
 def matches_python(model: str, samples: NDArray[np.int16], run: emulation.Run) -> bool:
-    """Whether a board gave Python's probabilities and events."""
-    values = stapes.probabilities(samples, sample_rate=SAMPLE_RATE, model=model).values
+    """Whether a board gave Python's live probabilities and its events."""
+    values = Scorer(model).push(samples)
     stream = stapes.Stream(model=model, sample_rate=SAMPLE_RATE)
     events = [(e.kind, round(e.time * SAMPLE_RATE)) for e in stream.push(samples) + stream.flush()]
     return np.array_equal(values * 65536, run.probabilities) and events == run.events

@@ -21,8 +21,9 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
     sources = source_paths(files, prefix)
     frontend = network.frontend
     identity = rename(f"STAPES_{frontend.name.upper()}", prefix)
+    sizes = frontend.bands, frontend.step_samples, frontend.context_samples
     values = {
-        "frontend": f"{identity}, {frontend.bands}, {frontend.step_samples}, {frontend.context_samples}",
+        "frontend": ", ".join(map(str, [identity, *sizes])),
         "layers": len(network.layers),
         "causal": int(network.causal),
         "settled_steps": network.settled_steps,
