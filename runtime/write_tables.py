@@ -63,7 +63,6 @@ def vector_tables() -> list[str]:
         table("int16_t stapes_frugal_third_twiddles", joining(8)),
         table("int16_t stapes_frugal_fourth_twiddles", joining(32)),
         table("int16_t stapes_frugal_untangling_twiddles", rows(k / 256 for k in range(1, 65))),
-        table("int16_t stapes_frugal_hann", (8192 - int(turn(n / 256)[0] / 4) for n in range(128))),
     ]
 
 
@@ -84,9 +83,11 @@ def streaming() -> list[str]:
 
 
 def frugal() -> list[str]:
+    rising = (8192 - int(turn(n / 256)[0] / 4) for n in range(128))
     twiddles = (v for j in range(94) for v in turn(j / 128))
     return [
         table("STAPES_WORD_ALIGNED int16_t stapes_frugal_twiddles", twiddles),
+        table("STAPES_WORD_ALIGNED int16_t stapes_frugal_hann", rising),
         table("uint16_t stapes_frugal_cosines", (turn(k / 256)[0] for k in range(65))),
         table("uint16_t stapes_frugal_mel", mel_positions(60, 3800, 128)),
     ]

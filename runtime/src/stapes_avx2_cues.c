@@ -40,7 +40,7 @@ STAPES_AVX2_HELPER void combs(const __m256i novel[4], int32_t best[3]) {
     best[2] = best_comb(evens, 2);
 }
 
-STAPES_AVX2_KERNEL void fine(const stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+STAPES_AVX2_KERNEL void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                              stapes_fine_sums *sums) {
     __m256i products[8], values[4], novel[4], glide = _mm256_setzero_si256(), magnitude;
     for (int region = 0; region < 4; region++, logs += 16) {

@@ -18,6 +18,5 @@ extern const int16_t stapes_untangling_twiddles[16 * 32];
 extern const int16_t stapes_frugal_third_twiddles[3 * 32];
 extern const int16_t stapes_frugal_fourth_twiddles[4 * 3 * 32];
 extern const int16_t stapes_frugal_untangling_twiddles[8 * 32];
-extern const int16_t stapes_frugal_hann[128]; /* the first half, x16384 */
 
 #endif

@@ -31,9 +31,10 @@ typedef struct {
 } stapes_fine_sums;
 
 typedef struct {
-    /* `logs` are those of bins -2 to 67. F's running mean moves by 1/2^rate, which is 1/4 or 1/8.
+    /* `logs` are those of bins -2 to 67, and may be written over. F's running mean moves by
+     * 1/2^rate, which is 1/4 or 1/8.
      */
-    void (*fine)(const stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+    void (*fine)(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                  stapes_fine_sums *sums);
 } stapes_cues_kernels;
 
@@ -69,6 +70,10 @@ STAPES_INLINE void stapes_trackers_start(stapes_trackers *trackers, int32_t band
     for (int32_t bit = 65536 / STAPES_MIN_CUED_BANDS; bit; bit >>= 1)
         if ((share + bit) * bands <= 65536) share += bit;
     trackers->per_band = (uint16_t)share;
+}
+
+STAPES_INLINE int stapes_is_loud(int32_t sample) {
+    return (uint32_t)(sample + STAPES_LOUD) >= 2 * STAPES_LOUD;
 }
 
 /* The limit is below full scale, so that clipping still shows after resampling. */

@@ -1,66 +1,99 @@
-/* The portable kernels of the cues. */
+/* The portable kernels of the cues. Each loop is short, to fit the registers of a Cortex-M0. */
 #include "stapes_cues.h"
 
 #include <string.h>
 
-/* A pitch's even harmonics are those of its octave, so one walk serves three combs. `novel` is
- * indexed by bin, and is zero beyond the fine bins. */
-static STAPES_NOINLINE void comb(const int8_t *novel, uint32_t pitch, int32_t sums[3]) {
-    uint32_t place = 128 + pitch;
+/* Leaves F at the start of `logs`. */
+static STAPES_NOINLINE void fine_structure(stapes_u16 *logs) {
+    const stapes_u16 *end = logs + STAPES_FINE_BINS;
+    int32_t around = 0;
+    for (int k = 0; k < 6; k++) around += logs[k];
+    do {
+        int32_t mean = (around += logs[6]) * 9363 >> 16;
+        around -= logs[0];
+        logs[0] = (uint16_t)stapes_saturate8((logs[3] - mean + 4) >> 3);
+    } while (++logs != end);
+}
+
+static STAPES_NOINLINE int32_t magnitude(const stapes_i16 *values) {
+    const stapes_i16 *end = values + 32;
+    int32_t total = 0;
+    do total += *values < 0 ? -*values : *values;
+    while (++values != end);
+    return total;
+}
+
+static STAPES_NOINLINE int32_t glide(const stapes_i16 *values, const int16_t *last) {
+    const stapes_i16 *end = values + STAPES_FINE_BINS;
+    int32_t total = 0;
+    do total += *values * (last[0] - last[2]), last++;
+    while (++values != end);
+    return total;
+}
+
+/* Sums F times the last F over 16 bins, and keeps F for the next step. */
+static STAPES_NOINLINE int32_t with_last(const stapes_i16 *values, int16_t *last) {
+    const stapes_i16 *end = values + 16;
+    int32_t total = 0;
+    do {
+        int32_t value = *values++;
+        total += value * *last;
+        *last++ = (int16_t)value;
+    } while (values != end);
+    return total;
+}
+
+/* Sums F times its running mean over 16 bins, gives their difference, and moves the mean. */
+static STAPES_NOINLINE int32_t with_usual(const int16_t *values, int16_t *held, int8_t *novel,
+                                          uint32_t rate) {
+    const int16_t *end = values + 16;
+    int32_t total = 0;
+    if (!STAPES_WITH_STREAMING) rate = 2;
+    do {
+        int32_t value = *values++, before = *held, usual = (before + (1 << rate >> 1)) >> rate;
+        total += value * usual;
+        value -= usual;
+        *held++ = (int16_t)(before + value);
+        *novel++ = stapes_saturate8(value);
+    } while (values != end);
+    return total;
+}
+
+/* A pitch's even harmonics are those of its octave, so one walk serves three combs. `novel` starts
+ * at bin 1, and is zero beyond the fine bins. */
+static STAPES_NOINLINE void comb(const int8_t *novel, uint32_t j, int32_t best[3]) {
+    const uint8_t *gains = stapes_comb_gains + j;
+    uint32_t pitch = stapes_pitches[j], place = pitch - 128;
     int32_t odd = 0, even = 0, fourth = 0;
     do {
         odd += novel[place >> 8], place += pitch;
         even += novel[place >> 8], place += pitch;
         odd += novel[place >> 8], place += pitch;
         fourth += novel[place >> 8], place += pitch;
-    } while (place >> 8 <= STAPES_FINE_BINS);
-    sums[0] = odd + even + fourth;
-    sums[1] = even + fourth;
-    sums[2] = fourth;
+    } while (place < 256 * STAPES_FINE_BINS);
+    even += fourth;
+    odd += even;
+    if ((odd *= gains[0]) > best[0]) best[0] = odd;
+    if ((even *= gains[STAPES_PITCHES]) > best[1]) best[1] = even;
+    if ((fourth *= gains[2 * STAPES_PITCHES]) > best[2]) best[2] = fourth;
 }
 
-static STAPES_NOINLINE void combs(const int8_t *novel, int32_t best[3]) {
-    best[0] = best[1] = best[2] = INT32_MIN;
-    for (uint32_t j = 0; j < STAPES_PITCHES; j++) {
-        const uint8_t *gains = stapes_comb_gains + j;
-        int32_t sums[3];
-        comb(novel, stapes_pitches[j], sums);
-        for (uint32_t octave = 0; octave < 3; octave++) {
-            int32_t score = (sums[octave] * gains[STAPES_PITCHES * octave] + 512) >> 10;
-            if (score > best[octave]) best[octave] = score;
-        }
-    }
-}
-
-static void fine(const stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                  stapes_fine_sums *sums) {
-    int8_t novel[1 + STAPES_FINE_BINS + 15];
-    int32_t around = 0, below = 0, magnitude = 0, glide = 0;
-    for (uint32_t k = 0; k < 6; k++) around += logs[k];
-    for (uint32_t k = 0, region = 0; region < 4; region++) {
-        int32_t with_last = 0, with_usual = 0;
-        do {
-            int32_t last = history->last[k + 1],
-                    usual = ((history->usual[k] >> (rate - 1)) + 1) >> 1, value;
-            around += logs[k + 6];
-            value = stapes_saturate8((logs[k + 3] - (around * 9363 >> 16) + 4) >> 3);
-            around -= logs[k];
-            history->last[k + 1] = (int16_t)value;
-            history->usual[k] = (int16_t)(history->usual[k] + value - usual);
-            novel[k + 1] = stapes_saturate8(value - usual);
-            with_last += value * last;
-            with_usual += value * usual;
-            glide += value * (below - history->last[k + 2]);
-            magnitude += value < 0 ? -value : value;
-            below = last;
-        } while (++k % 16);
-        sums->with_last[region] = with_last;
-        sums->with_usual[region] = with_usual;
-        if (region == 1) sums->magnitude = magnitude;
+    int8_t *novel = (int8_t *)logs; /* it trails the values that are still to be read */
+    fine_structure((stapes_u16 *)logs);
+    sums->magnitude = magnitude(logs);
+    sums->glide = glide(logs, history->last);
+    for (int k = 0; k < STAPES_FINE_BINS; k += 16) {
+        int16_t *values = history->last + 1 + k;
+        sums->with_last[k >> 4] = with_last(logs + k, values);
+        sums->with_usual[k >> 4] = with_usual(values, history->usual + k, novel + k, rate);
     }
-    sums->glide = glide;
-    memset(novel + 1 + STAPES_FINE_BINS, 0, 15);
-    combs(novel, sums->combs);
+    memset(novel + STAPES_FINE_BINS, 0, 16);
+    sums->combs[0] = sums->combs[1] = sums->combs[2] = INT32_MIN;
+    for (uint32_t j = 0; j < STAPES_PITCHES; j++) comb(novel, j, sums->combs);
+    for (int octave = 0; octave < 3; octave++)
+        sums->combs[octave] = (sums->combs[octave] + 512) >> 10;
 }
 
 const stapes_cues_kernels stapes_portable_cues = {fine};

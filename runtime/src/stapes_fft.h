@@ -8,8 +8,14 @@
 
 /* Counts with the bits in reverse order, from `top` down. */
 STAPES_INLINE uint32_t stapes_next_reversed(uint32_t value, uint32_t top) {
+#if STAPES_DSP
+    uint32_t one = 0x80000000u / top;
+    __asm__("rbit %0, %0\n add %0, %0, %1\n rbit %0, %0" : "+r"(value) : "rI"(one));
+    return value;
+#else
     for (; value & top; top >>= 1) value ^= top;
     return value | top;
+#endif
 }
 
 /* Windows a frame of 512 and does the first pass, which has no twiddles, into bit-reversed order.

@@ -38,7 +38,7 @@ static int32_t halve(int16_t *samples) {
 static STAPES_NOINLINE void transform(stapes_frugal_state *state, stapes_measures *measures) {
     const stapes_frugal_kernels *kernels = kernels_for(&state->common);
     int32_t before = state->before_frame;
-    int32_t halved = state->sums.loud || (uint32_t)(before + STAPES_LOUD) >= 2 * STAPES_LOUD;
+    int32_t halved = state->sums.loud || stapes_is_loud(before);
     uint64_t eighths[8], bound;
 
     state->before_frame = state->frame.samples[STAPES_FRAME - 1];

@@ -10,10 +10,11 @@
 #define STAPES_RECENT 6  /* samples that a filter may read before those that it is given */
 
 extern const STAPES_WORD_ALIGNED int16_t stapes_frugal_twiddles[188]; /* cos, sin of j/128 turns */
+extern const STAPES_WORD_ALIGNED int16_t stapes_frugal_hann[128];     /* the first half, x16384 */
 extern const uint16_t stapes_frugal_cosines[65];                      /* cos of k/256 turns */
 extern const uint16_t stapes_frugal_mel[128];                         /* 60 to 3800 Hz */
 
-/* What a filter has found so far in a step. */
+/* What a filter has found so far in a step. The assembly knows where each field lies. */
 typedef struct {
     uint64_t high_energy;
     uint32_t loud; /* nonzero if any low sample is loud */
@@ -35,6 +36,20 @@ typedef struct {
 } stapes_frugal_kernels;
 
 extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, stapes_neon_frugal;
+
+/* The parts of the scalar kernels that a Cortex-M runs in assembly. The second is the FFT's first
+ * pass: it windows the frame, and joins each sample with the one half a frame later. */
+stapes_split stapes_decimate;
+void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift);
+
+#if STAPES_DSP || STAPES_THUMB1
+#define STAPES_DECIMATE_PARAMETERS                                                                 \
+    STAPES_UNUSED const int16_t *x, STAPES_UNUSED uint32_t count, STAPES_UNUSED int16_t *out,      \
+        STAPES_UNUSED stapes_split_sums *sums
+#define STAPES_JOIN_HALVES_PARAMETERS                                                              \
+    STAPES_UNUSED stapes_u32 *points, STAPES_UNUSED const int16_t *window,                         \
+        STAPES_UNUSED uint32_t shift
+#endif
 
 typedef struct {
     stapes_frontend common;

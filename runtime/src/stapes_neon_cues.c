@@ -36,7 +36,7 @@ STAPES_INLINE void combs(const int8_t *novel, int32_t best[3]) {
     }
 }
 
-static void fine(const stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                  stapes_fine_sums *sums) {
     int8_t novel[STAPES_FINE_BINS];
     int16x8_t values[STAPES_FINE_BINS / 8], magnitude = vdupq_n_s16(0);

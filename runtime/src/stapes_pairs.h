@@ -28,6 +28,18 @@ STAPES_INLINE uint64_t stapes_add_squares(uint32_t pair, uint64_t total) {
     return total;
 }
 
+/* Replaces each of a pair by itself less the sample before, and moves `before` on. */
+STAPES_INLINE uint64_t stapes_add_differences_squared(stapes_u32 *pair, int32_t *before,
+                                                      uint64_t total) {
+    uint32_t samples = *pair, found;
+    __asm__("pkhbt %0, %2, %1, lsl #16\n ssub16 %0, %1, %0"
+            : "=&r"(found)
+            : "r"(samples), "r"(*before)
+            : "cc");
+    *before = stapes_high(samples);
+    return stapes_add_squares(*pair = found, total);
+}
+
 #else
 
 STAPES_INLINE uint32_t stapes_add_tops_squared(uint32_t a, uint32_t b, uint32_t total) {
@@ -37,6 +49,15 @@ STAPES_INLINE uint32_t stapes_add_tops_squared(uint32_t a, uint32_t b, uint32_t 
 
 STAPES_INLINE uint64_t stapes_add_squares(uint32_t pair, uint64_t total) {
     return total + stapes_add_tops_squared(pair, pair << 16, 0);
+}
+
+STAPES_INLINE uint64_t stapes_add_differences_squared(stapes_u32 *pair, int32_t *before,
+                                                      uint64_t total) {
+    int32_t first = stapes_low(*pair) - *before, second = stapes_high(*pair) - stapes_low(*pair);
+    *before = stapes_high(*pair);
+    ((stapes_i16 *)pair)[0] = (int16_t)first;
+    ((stapes_i16 *)pair)[1] = (int16_t)second;
+    return total + (uint32_t)(first * first + second * second);
 }
 
 #endif
