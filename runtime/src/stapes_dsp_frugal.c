@@ -5,6 +5,8 @@
 #include "stapes_frugal.h"
 /* clang-format off */
 
+#ifdef __ARM_FEATURE_UNALIGNED
+
 /* Adds a pair of samples to the totals of the next three low samples. */
 #define ADVANCE(pair)                                                                              \
     "   smlad   r4, " pair ", r9, r5\n"                                                            \
@@ -55,6 +57,8 @@ STAPES_NAKED void stapes_decimate(STAPES_DECIMATE_PARAMETERS) {
             "   strne   r0, [r3, #8]\n"
             "   pop     {r4-r11, pc}\n");
 }
+
+#endif
 
 /* r3: the rounding half. r12: the end of the first half. */
 STAPES_NAKED void stapes_join_halves(STAPES_JOIN_HALVES_PARAMETERS) {

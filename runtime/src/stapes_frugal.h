@@ -4,8 +4,6 @@
 
 #include "stapes_cues.h"
 
-#include <string.h>
-
 #define STAPES_FRAME 256 /* samples at 8 kHz */
 #define STAPES_RECENT 6  /* samples that a filter may read before those that it is given */
 
@@ -54,8 +52,8 @@ void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shif
 typedef struct {
     stapes_frontend common;
     stapes_split_sums sums;
-    int16_t recent[STAPES_RECENT]; /* the last samples taken */
-    int16_t before_frame;          /* the last low sample of the step before */
+    int16_t joined[2 * STAPES_RECENT]; /* the last samples taken, and room for the next */
+    int16_t before_frame;              /* the last low sample of the step before */
     union {
         int16_t samples[STAPES_FRAME];
         uint32_t bins[STAPES_FRAME / 2];
@@ -73,20 +71,20 @@ const int8_t *stapes_frugal_step(stapes_frontend *frontend);
 STAPES_INLINE void stapes_take_through(stapes_split *split, uint32_t halving,
                                        stapes_frugal_state *state, const int16_t *samples,
                                        uint32_t count) {
-    int16_t joined[2 * STAPES_RECENT], *low = state->frame.samples + state->common.pending / 2;
+    int16_t *next = state->joined + STAPES_RECENT,
+            *low = state->frame.samples + state->common.pending / 2;
     uint32_t odd = state->common.pending & 1, all = (count + odd) >> halving;
     uint32_t head = count < STAPES_RECENT ? count : STAPES_RECENT, early = (head + odd) >> halving;
     if (!state->common.has_sample) {
-        for (int n = 0; n < STAPES_RECENT; n++) state->recent[n] = samples[0];
+        for (int n = 0; n < STAPES_RECENT; n++) state->joined[n] = samples[0];
         state->before_frame = samples[0];
     }
     if (state->common.pending == 0) state->sums.high_energy = state->sums.loud = 0;
-    memcpy(joined, state->recent, sizeof state->recent);
-    memcpy(joined + STAPES_RECENT, samples, head * sizeof *samples);
-    if (early) split(joined + STAPES_RECENT - odd, early, low, &state->sums);
+    for (uint32_t n = 0; n < head; n++) next[n] = samples[n];
+    if (early) split(next - odd, early, low, &state->sums);
     if (all > early) split(samples + STAPES_RECENT - odd, all - early, low + early, &state->sums);
-    memcpy(state->recent, count > head ? samples + count - head : joined + count,
-           sizeof state->recent);
+    samples = (count > head ? samples : next) + count - STAPES_RECENT;
+    for (int n = 0; n < STAPES_RECENT; n++) state->joined[n] = samples[n];
 }
 
 #endif

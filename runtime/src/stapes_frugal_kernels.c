@@ -4,7 +4,7 @@
 #include "stapes_fft.h"
 #include "stapes_pairs.h"
 
-#if !STAPES_DSP && !STAPES_THUMB1
+#if !STAPES_THUMB1 && !(STAPES_DSP && defined(__ARM_FEATURE_UNALIGNED))
 /* With s the sum of two neighbouring odd samples, and 2 for rounding, the odd samples' part of the
  * total is 10 s' - s - s'', where s' and s'' are the sums before. */
 void stapes_decimate(const int16_t *x, uint32_t count, int16_t *out, stapes_split_sums *sums) {

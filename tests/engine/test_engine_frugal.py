@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference_frontend
 from c_programs import RUNTIME, SANITIZERS, WARNINGS, call
-from tools import need_compiler
+from tools import need_compiler, need_program
 
 from stapes.model_file.features import engine_features
 from stapes.model_file.layers import Frontend
@@ -16,7 +16,7 @@ PORTABLE, AVX2, NEON = range(3)
 CASES = [(18, 16_000), (10, 16_000), (4, 16_000), (40, 16_000), (18, 8000)]
 
 
-def program(folder, compiler, flags):
+def program(folder, compiler, flags, *extra):
     """`runtime/tests/frugal.c`, with only the frontends' sources."""
     need_compiler(compiler, *flags)
     parts = (
@@ -32,7 +32,7 @@ def program(folder, compiler, flags):
     )
     sources = {path for part in parts for path in RUNTIME.glob(f"src/*{part}*.c")}
     main = RUNTIME / "tests" / "frugal.c"
-    call(compiler, *WARNINGS, *flags, main, *sorted(sources), "-o", folder / "frugal")
+    call(compiler, *WARNINGS, *flags, *extra, main, *sorted(sources), "-o", folder / "frugal")
     return folder / "frugal"
 
 
@@ -98,6 +98,22 @@ def test_avx2_kernels_match_the_reference(case, sanitized, audio, tmp_path):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_neon_kernels_match_the_reference(case, aarch64, audio, tmp_path):
     assert kernels_that_match(["qemu-aarch64", aarch64, "best"], *case, audio, tmp_path) == NEON
+
+
+@pytest.mark.parametrize("core", ["m0", "m4"])
+def test_cortex_m_assembly_matches_the_reference(core, audio, tmp_path):
+    need_program("qemu-system-arm")
+    vectors = tmp_path / "vectors.s"
+    vectors.write_text('.section .vectors, "a"\n.word 0x400000, _start\n')
+    flags = ["-Os", f"-mcpu=cortex-{core}", "-mthumb", "--specs=rdimon.specs"]
+    built = program(tmp_path, "arm-none-eabi-gcc", flags, vectors, "-Wl,--section-start=.vectors=0")
+    audio.tofile(tmp_path / "audio")
+    board = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -nic none -semihosting"
+    arguments = "best 18 16000 audio features"
+    call(*board.split(), "-kernel", built.name, "-append", arguments, folder=tmp_path)
+    found = np.fromfile(tmp_path / "features", np.int8).reshape(-1, 36)
+    expected = reference_frontend.features(Frontend("frugal", 18, 512), audio)[:, 0]
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_audio_at_8_khz_gives_nearly_the_features_of_its_upsampled_copy(
