@@ -20,13 +20,14 @@ from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.sets import recordings
 from stapes.evaluation.sets.degradations import SWEEP
 from stapes.model_file import encode
+from stapes.segments import SegmenterSettings
 
 
 @pytest.fixture(autouse=True)
 def sets(tmp_path, monkeypatch, conversation):
     """Four-second files. In talk/ and held/ the middle two seconds are labelled as speech."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1)))
+    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1, settled_steps=4)))
     for folder, names in (("talk", "abc"), ("held", "d"), ("hum", "e")):
         (tmp_path / folder).mkdir()
         for index, name in enumerate(names):
@@ -72,6 +73,40 @@ def test_known_scores_give_known_figures(report, tmp_path):
     assert talk["differences"]["auc"] == pytest.approx(-1 / 6)
     assert {part["name"]: part["auc"] for part in talk["languages"]} == {"de": 0.5, "en": 1}
     assert (hum["flagged"], hum["false_segments_per_hour"]) == (0.5, pytest.approx(1800))
+
+
+def test_known_scores_give_known_segments(report):
+    write_scores("s.csv", a=RIGHT, b=RIGHT, c=LATE, d=[0] * 4, e=[0.9, 0, 0.9, 0])
+    talk, held, hum = report("talk held --no-speech hum --scores s.csv")["detectors"][0]["sets"]
+    pad = SegmenterSettings().pad_seconds
+    missed, false = 1 - pad, 1 + 4 * pad  # of six seconds each
+    assert talk["missed_time"] == pytest.approx(missed / 6, abs=0.005)
+    assert talk["false_time"] == pytest.approx(false / 6, abs=0.005)
+    assert talk["segment_f1"] == pytest.approx(2 * (6 - missed) / (12 - missed + false), abs=0.005)
+    assert [talk["start_error_ms"], talk["end_error_ms"]] == pytest.approx([1000 * pad] * 2, abs=5)
+    assert (held["segment_f1"], held["missed_time"], held["start_error_ms"]) == (0, 1, 1000)
+    assert hum["false_segments"] == 2 and "segment_f1" not in hum
+
+
+def test_scores_that_used_later_audio_share_no_table_with_causal_ones(run_cli, report, tmp_path):
+    write_scores("whole.csv", a=RIGHT, b=RIGHT, c=RIGHT, e=[0] * 4)
+    command = "talk --no-speech hum -m mine --offline-scores whole.csv"
+    found = report(command)["detectors"]
+    assert {each["name"]: each["causal"] for each in found} == {
+        "mine": True,
+        "whole": False,
+        "mine-settled": False,
+    }
+    assert "onset" in found[0]["sets"][0] and "onset" not in found[1]["sets"][0]
+    text = run_cli("evaluate", *command.split(), "--markdown", "--html", "report.html").out
+    page = (tmp_path / "report.html").read_text()
+    for tables, mine, whole in (
+        (text.split("### "), "\n| mine |", "\n| whole |"),
+        (page.split("<h3>"), ">mine</td>", ">whole</td>"),
+    ):
+        later = [table for table in tables if whole in table]
+        assert len(later) >= 4
+        assert all("Not causal" in table and mine not in table for table in later)
 
 
 def test_losses_to_other_detectors_are_listed(run_cli):
@@ -142,7 +177,8 @@ def test_every_figure_follows_from_the_raw_predictions(report, tmp_path):
     groups = "talk --no-speech hum --words held --sweep"
     live = report(f"{groups} -m mine -m mine-cold --predictions raw")
     assert list(live["detectors"][0]["robustness"]) == list(SWEEP)
-    assert report(f"{groups} --scores raw/mine.csv --scores raw/mine-cold.csv") == live
+    saved = " ".join(f"--scores raw/mine{kind}.csv" for kind in ("", "-cold", "-settled"))
+    assert report(f"{groups} {saved}") == live
 
     def frames(name, column):
         rows = list(csv.DictReader((tmp_path / "raw" / name).read_text().splitlines()))
@@ -161,7 +197,7 @@ def test_segments_are_counted_as_detect_finds_them(report):
     threshold = np.median(stapes.probabilities("hum/e.wav", model="mine").values).item()
     segments = stapes.detect("hum/e.wav", model="mine", start_threshold=threshold)
     found = report(f"--no-speech hum -m mine --threshold {threshold}")
-    rate = found["detectors"][0]["sets"][0]["false_segments_per_hour"]
+    rate = found["detectors"][-1]["sets"][0]["false_segments_per_hour"]
     assert segments and rate == pytest.approx(len(segments) * 900)
 
 

@@ -54,13 +54,17 @@ def command(
         list[str] | None,
         _option(
             _DETECTORS,
-            "silero, ten-vad, earshot, pulsevad, webrtc, or `all` that are installed. Repeatable. "
-            "Add `-cold` to any name to restart it for every 200 ms window.",
+            "silero, livekit, ten-vad, earshot, pulsevad, webrtc, webrtc-1, or `all` that are "
+            "installed. Repeatable. Add `-cold` to any name to restart it for every 200 ms window.",
         ),
     ] = None,
     scores: Annotated[
         list[Path] | None,
         _option(_DETECTORS, "Anyone's scores: a CSV of file, start, end and score. Repeatable."),
+    ] = None,
+    offline_scores: Annotated[
+        list[Path] | None,
+        _option(_DETECTORS, "The same, for scores that used later audio. They are shown apart."),
     ] = None,
     baseline: Annotated[
         str | None, _option(_DETECTORS, "The one to compare with. Default: the first not ours.")
@@ -105,7 +109,7 @@ def command(
             raise StapesError(problem)
     require("eval", "scipy", *(["matplotlib"] if html else []))
     if html:
-        check_writable(html, force=force, inputs=scores or [])
+        check_writable(html, force=force, inputs=[*(scores or []), *(offline_scores or [])])
 
     from rich.console import Console
     from rich.progress import Progress
@@ -131,7 +135,7 @@ def command(
     if ava:
         sets.append(read_ava(ava, ava_labels, ava_subset, seed))
     plan = Plan(
-        load_sources(model or [], peer or [], scores or []),
+        load_sources(model or [], peer or [], scores or [], offline_scores or []),
         sets[1:] if validation else sets,
         DEFAULT_THRESHOLD if threshold is None else threshold,
         sets[0] if validation else None,

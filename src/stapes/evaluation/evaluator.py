@@ -80,7 +80,7 @@ class _Evaluator:
             DetectorResult(source.name, source.protocol, source.ours, plan.threshold)
             for source in plan.sources
         ]
-        others = [detector for detector in detectors if not detector.ours]
+        others = [detector for detector in detectors if detector.causal and not detector.ours]
         baseline = plan.baseline or (others or detectors)[0].name
         self.results = Results(detectors, baseline, "declared", plan.seed)
         for group in plan.all_sets:
@@ -100,7 +100,7 @@ class _Evaluator:
             detector.mean = mean_over_sets(detector.sets)
         baseline = next(each for each in detectors if each.name == self.results.baseline)
         for detector in detectors:
-            if detector is not baseline:
+            if detector is not baseline and detector.causal == baseline.causal:
                 for ours, theirs in zip(
                     [*detector.sets, detector.mean], [*baseline.sets, baseline.mean], strict=True
                 ):
@@ -110,7 +110,7 @@ class _Evaluator:
 
     def judges(self) -> dict[str, Judge]:
         return {
-            detector.name: Judge(detector.name, detector.threshold, self.plan.seed)
+            detector.name: Judge(detector.name, detector.threshold, self.plan.seed, detector.causal)
             for detector in self.results.detectors
         }
 

@@ -13,6 +13,8 @@ FEED_SAMPLES = 512
 """What a streaming detector is handed at a time."""
 WINDOW_FRAMES = 20
 WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
+LATER_AUDIO = "later audio"
+"""How the protocol of scores that are not causal begins."""
 
 Truth = NDArray[np.int8]
 """A ``Label`` for each frame. Every value above ``NO_SPEECH`` is speech."""
@@ -47,6 +49,10 @@ class Scores:
         """For each frame, the newest probability after the feed that holds its centre."""
         centres = np.arange(count) * FRAME_SAMPLES + FRAME_SAMPLES // 2
         return self.by_feed[:, -1].take(centres // self.feed_samples)
+
+
+def is_causal(protocol: str) -> bool:
+    return not protocol.casefold().startswith(LATER_AUDIO)
 
 
 def frame_truth(marks: Iterable[tuple[float, float, Label]], frames: int, rest: Label) -> Truth:

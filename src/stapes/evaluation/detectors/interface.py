@@ -1,7 +1,7 @@
 """Anything that turns audio into probabilities, behind one interface."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stapes.evaluation.detectors.peers import PEERS, Push, load_peer
 from stapes.evaluation.protocol import FEED_SAMPLES, WINDOW_SAMPLES, Scores
-from stapes.model import DEFAULT_MODEL, load_model, shipped_models
+from stapes.model import DEFAULT_MODEL, Model, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.scoring import Scorer
 
@@ -28,6 +28,8 @@ class RunnableDetector:
     feed_samples: int
     protocol: str
     ours: bool = False
+    model: Model | None = None
+    """The model whose live output this is."""
 
 
 Detector = RunnableDetector
@@ -81,7 +83,8 @@ def load_detector(name: str | None) -> RunnableDetector:
         peer = load_peer(name)
         return _live(name, peer.start_bulk, peer.step_samples)
     model = load_model(name)
-    return _live(name or model.name, lambda: Scorer(model).push, model.step_samples, ours=True)
+    live = _live(name or model.name, lambda: Scorer(model).push, model.step_samples)
+    return replace(live, ours=True, model=model)
 
 
 def cold(detector: RunnableDetector) -> RunnableDetector:
@@ -101,6 +104,6 @@ def cold(detector: RunnableDetector) -> RunnableDetector:
     )
 
 
-def _live(name: str, start: Callable[[], Push], step: int, ours: bool = False) -> RunnableDetector:
+def _live(name: str, start: Callable[[], Push], step: int) -> RunnableDetector:
     feed = FEED_SAMPLES if FEED_SAMPLES % step == 0 else step
-    return RunnableDetector(name, start, step, feed, f"fed {feed * 1000 / SAMPLE_RATE:g} ms", ours)
+    return RunnableDetector(name, start, step, feed, f"fed {feed * 1000 / SAMPLE_RATE:g} ms")

@@ -44,9 +44,15 @@ class Package:
     install: str
     load: Callable[[], Peer]
 
+    def installed(self) -> bool:
+        try:
+            return find_spec(self.module) is not None
+        except ModuleNotFoundError:  # the package above it is missing
+            return False
+
 
 def installed_peers() -> list[str]:
-    return [name for name, package in PEERS.items() if find_spec(package.module)]
+    return [name for name, package in PEERS.items() if package.installed()]
 
 
 def absent_peers() -> list[str]:
@@ -71,7 +77,7 @@ def load_peer(name: str) -> Peer:
     if name not in PEERS:
         raise unknown_peer(name)
     package = PEERS[name]
-    if not find_spec(package.module):
+    if not package.installed():
         raise StapesError(_absent(name))
     try:
         return package.load()
@@ -144,6 +150,11 @@ def _earshot() -> Peer:
     return _stepwise(256, lambda: module.Detector().predict_i16)
 
 
+def _livekit() -> Peer:
+    module = import_module("livekit.local_inference")
+    return _stepwise(module.VAD_WINDOW_SAMPLES, lambda: module.VAD().predict)
+
+
 def _ten() -> Peer:
     module = import_module("ten_vad")
 
@@ -159,6 +170,12 @@ _WEBRTC = ("webrtcvad", "webrtcvad-wheels", "pip install webrtcvad-wheels")
 PEERS = {
     "silero": Package(
         "silero_vad", "silero-vad", 'pip install --no-deps "silero-vad>=6.3"', _silero
+    ),
+    "livekit": Package(
+        "livekit.local_inference",
+        "livekit-local-inference",
+        "pip install livekit-local-inference",
+        _livekit,
     ),
     "ten-vad": Package(
         "ten_vad", "ten-vad", "pip install ten-vad (and on Debian: apt install libc++1)", _ten

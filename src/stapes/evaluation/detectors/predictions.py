@@ -1,16 +1,15 @@
 """Writing raw predictions and the truth as CSV files, from which every figure follows."""
 
-import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from stapes.errors import StapesError
+from stapes.escaping import csv_cell
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.detectors.scoring import AS_RECORDED, Scored, Source
 from stapes.evaluation.protocol import Label
@@ -31,34 +30,33 @@ def prediction_files(folder: Path, sources: Sequence[Source], force: bool) -> It
     names = {source.name: re.sub(r"[^\w.-]+|^\.+", "_", source.name) + ".csv" for source in sources}
     if len({name.casefold() for name in [*names.values(), TRUTH_NAME]}) <= len(names):
         raise StapesError("two detectors' predictions would have the same file name; rename one")
-    protocols = {source.name: _inert(source.protocol) for source in sources}
+    protocols = {source.name: csv_cell(source.protocol) for source in sources}
     inputs = [source.path for source in sources if isinstance(source, ScoreFile)]
     with ExitStack() as stack:
 
-        def writer(name: str, header: str) -> Any:
+        def writer(name: str, header: str) -> Callable[[Iterable[Sequence[object]]], None]:
             path = stack.enter_context(atomic_path(folder / name, force=force, inputs=inputs))
-            file = path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
-            table = csv.writer(stack.enter_context(file))
-            table.writerow(header.split())
-            return table
+            file = stack.enter_context(path.open("w", encoding="utf-8"))
+            print(*header.split(), sep=",", file=file)
+            return lambda rows: file.writelines(",".join(map(str, row)) + "\n" for row in rows)
 
-        truth = writer(TRUTH_NAME, "file start end label")
-        tables = {
+        write_truth = writer(TRUTH_NAME, "file start end label")
+        write_scores = {
             detector: writer(name, "file start end score steps variant protocol")
             for detector, name in names.items()
         }
 
         def write(scored: Scored, kind: Kind, variant: str) -> None:
-            file = _inert(scored.recording.name)
+            file = csv_cell(scored.recording.name)
             if variant == AS_RECORDED and kind != "words":
-                truth.writerows((file, *row) for row in _truth_rows(scored))
+                write_truth((file, *row) for row in _truth_rows(scored))
             for detector, scores in scored.scores.items():
                 feed = scores.feed_samples
-                tables[detector].writerows(
+                write_scores[detector](
                     (
                         *(file, index * feed / SAMPLE_RATE, (index + 1) * feed / SAMPLE_RATE),
                         *(steps[-1], " ".join(map(str, steps)) if len(steps) > 1 else ""),
-                        *(variant, protocols[detector]),
+                        *(csv_cell(variant), protocols[detector]),
                     )
                     for index, steps in enumerate(scores.by_feed)
                 )
@@ -70,8 +68,3 @@ def _truth_rows(scored: Scored) -> Iterator[tuple[float, float, str]]:
     edges = np.flatnonzero(np.diff(scored.truth, prepend=99, append=99)).tolist()
     for start, end in pairwise(edges):
         yield start / FRAMES_PER_SECOND, end / FRAMES_PER_SECOND, Label(scored.truth[start]).name
-
-
-def _inert(text: str) -> str:
-    """Keep a spreadsheet from reading a name as a formula. As a path, it means the same."""
-    return f"./{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-from stapes.evaluation.protocol import Scores
+from stapes.evaluation.protocol import LATER_AUDIO, Scores, is_causal
 from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.labels.delimited import (
     FILE_COLUMNS,
@@ -45,11 +45,14 @@ class _Rows:
 
 
 class ScoreFile:
-    """Stands in for a detector. Each row's score is for the frames whose centres lie in it."""
+    """Stands in for a detector. Each row's score is for the frames whose centres lie in it.
+
+    ``offline`` says that the scores used later audio.
+    """
 
     ours = False
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, offline: bool = False) -> None:
         self.path, self.name = path, name
         self.protocol = "as supplied"
         self._rows: dict[tuple[str, str], _Rows] = defaultdict(_Rows)
@@ -62,6 +65,8 @@ class ScoreFile:
         )
         for row in rows:
             self._add(row, columns)
+        if offline and is_causal(self.protocol):
+            self.protocol = LATER_AUDIO
         if not self._rows:
             raise StapesError(f"{path} holds no scores")
         self.variants = {variant for _, variant in self._rows}
@@ -95,7 +100,8 @@ class ScoreFile:
         rows.scores.extend(
             _probability(row, cell) for cell in [*earlier, row.text(columns["score"])]
         )
-        self.protocol = row.text(columns.get("protocol")) or self.protocol
+        if is_causal(self.protocol):
+            self.protocol = row.text(columns.get("protocol")) or self.protocol
 
     def _file_of(self, recording: MarkedRecording) -> str:
         """The name in the file column that says the most of the recording's path."""

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from stapes.evaluation.detectors.interface import Run, RunnableDetector
 from stapes.evaluation.detectors.score_files import ScoreFile
+from stapes.evaluation.detectors.settled import SettledOutput, SettledRun
 from stapes.evaluation.protocol import Scores, Truth
 from stapes.evaluation.sets.degradations import SWEEP
 from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.evaluation.sets.words import PLACEMENTS
 
-Source = RunnableDetector | ScoreFile
+Source = RunnableDetector | SettledOutput | ScoreFile
 
 AS_RECORDED = ""
 """The variant that changes nothing. The others are the keys of ``SWEEP`` and ``PLACEMENTS``."""
@@ -34,9 +35,7 @@ class Scored:
 
 def can_score(source: Source, variant: str) -> bool:
     """Whether a source knows a variant. A file of scores may lack those that change the audio."""
-    return (
-        isinstance(source, RunnableDetector) or variant == AS_RECORDED or variant in source.variants
-    )
+    return not isinstance(source, ScoreFile) or variant in (AS_RECORDED, *source.variants)
 
 
 def score_recording(
@@ -45,7 +44,11 @@ def score_recording(
     blocks = recording.blocks()
     if variant != AS_RECORDED:
         blocks = map((SWEEP | PLACEMENTS)[variant], blocks)
-    runs = {source.name: Run(source) for source in sources if isinstance(source, RunnableDetector)}
+    runs = {
+        source.name: SettledRun(source.model) if isinstance(source, SettledOutput) else Run(source)
+        for source in sources
+        if not isinstance(source, ScoreFile)
+    }
     samples = 0
     for block in blocks:
         samples += len(block)

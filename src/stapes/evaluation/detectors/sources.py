@@ -13,21 +13,36 @@ from stapes.evaluation.detectors.interface import (
 from stapes.evaluation.detectors.peers import PEERS, installed_peers, unknown_peer
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.detectors.scoring import Source
+from stapes.evaluation.detectors.settled import SETTLED_SUFFIX, SettledOutput
+from stapes.model import DEFAULT_MODEL
 
 
 def load_sources(
-    models: Sequence[str], peers: Sequence[str], score_files: Sequence[Path]
+    models: Sequence[str] = (),
+    peers: Sequence[str] = (),
+    score_files: Sequence[Path] = (),
+    offline_score_files: Sequence[Path] = (),
 ) -> list[Source]:
-    """Models, then peers, then files of scores. With none of them, the default model."""
+    """Models, peers and files of scores, or else the default model; then the settled outputs."""
     for peer in peers:
         if peer != ALL and peer.removesuffix(COLD_SUFFIX) not in PEERS:
             raise unknown_peer(peer)
-    names = expand(models, all_models())
-    names += expand(peers, installed_peers())
-    sources: list[Source] = [load_detector(name) for name in dict.fromkeys(names)]
-    taken = names + [path.stem for path in score_files]
-    sources += [
-        ScoreFile(path, path.stem if taken.count(path.stem) == 1 else str(path))
-        for path in score_files
+    files = [*score_files, *offline_score_files]
+    chosen = expand(models if models or peers or files else [DEFAULT_MODEL], all_models())
+    names = list(dict.fromkeys(chosen + expand(peers, installed_peers())))
+    detectors = [load_detector(name) for name in names]
+    taken = names + [path.stem for path in files]
+    supplied = [
+        ScoreFile(
+            path,
+            path.stem if taken.count(path.stem) == 1 else str(path),
+            offline=path in offline_score_files,
+        )
+        for path in files
     ]
-    return sources or [load_detector(None)]
+    settled = [
+        SettledOutput(detector.name + SETTLED_SUFFIX, detector.model)
+        for detector in detectors
+        if detector.model and detector.model.settled_steps
+    ]
+    return [*detectors, *supplied, *settled]

@@ -11,12 +11,13 @@ from stapes.evaluation.detectors.scoring import Scored
 from stapes.evaluation.measures.bootstrap import Bootstrap, Estimate, Pair
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
 from stapes.evaluation.measures.metrics import Curve
+from stapes.evaluation.measures.segments import SegmentMatch
 from stapes.evaluation.protocol import Label, windows
 from stapes.evaluation.report.results import Delays, Figures, OperatingPoint
 from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.labels.grid import FRAMES_PER_SECOND
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.segments import SegmenterSettings, segment_scores
+from stapes.segments import Segment, SegmenterSettings, segment_scores
 
 TABLE_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 SPEECH_CONDITIONS = (Label.CLEAN_SPEECH, Label.SPEECH_WITH_NOISE, Label.SPEECH_WITH_MUSIC)
@@ -30,6 +31,8 @@ class Judge:
     detector: str
     threshold: float
     seed: int = 0
+    causal: bool = True
+    """Scores that used later audio have no delay to measure."""
 
     def measure_set(self, name: str, files: Sequence[Scored]) -> Figures:
         """A set's figures, with those of each condition and language in it."""
@@ -61,10 +64,12 @@ class Judge:
             false_alarms = [self._count(scores[~labels]) for labels, scores in pairs]
             figures.flagged = bootstrap.ratio(false_alarms, others)
         if any(others) and not any(speech):
-            figures.false_segments_per_hour = bootstrap.ratio(
-                [self._segments(file) for file in files],
-                [file.samples / SAMPLE_RATE / 3600 for file in files],
-            )
+            counts = [len(self._segments(file)) for file in files]
+            hours = [file.samples / SAMPLE_RATE / 3600 for file in files]
+            figures.false_segments = sum(counts)
+            figures.false_segments_per_hour = bootstrap.ratio(counts, hours)
+        if any(speech) and only is None:
+            self._measure_segments(figures, files, bootstrap)
         if curve := _curve(pairs):
             auc, best_f1, rate = bootstrap.curves(pairs)
             figures.auc = Estimate(curve.auc(), auc)
@@ -73,6 +78,7 @@ class Judge:
             figures.roc = _thinned(curve) if plot else None
         if curve and only is None:
             figures.window_auc = self._window_auc(files, bootstrap)
+        if curve and only is None and self.causal:
             figures.onset = self._delays(files, onset_delays_ms)
             figures.offset = self._delays(files, offset_delays_ms)
         if plot:
@@ -85,7 +91,7 @@ class Judge:
 
     def share_found(self, files: Sequence[Scored]) -> float:
         """The share of files that give a segment."""
-        return sum(self._segments(file) > 0 for file in files) / len(files)
+        return sum(bool(self._segments(file)) for file in files) / len(files)
 
     def _pair(self, file: Scored, only: Label | None = None) -> Pair:
         speech = file.truth > Label.NO_SPEECH if only is None else file.truth == only
@@ -95,12 +101,26 @@ class Judge:
     def _count(self, scores: NDArray[np.float32]) -> int:
         return int((scores >= self.threshold).sum())
 
-    def _segments(self, file: Scored) -> int:
+    def _segments(self, file: Scored) -> list[Segment]:
         scores = file.scores[self.detector]
         settings = SegmenterSettings(start_threshold=self.threshold)
         steps, tail = divmod(file.samples, scores.step_samples)
         heard = scores.steps[:steps]
-        return len(segment_scores(heard, scores.step_samples, settings, tail_samples=tail))
+        return segment_scores(heard, scores.step_samples, settings, tail_samples=tail)
+
+    def _measure_segments(
+        self, figures: Figures, files: Sequence[Scored], bootstrap: Bootstrap
+    ) -> None:
+        matches = [SegmentMatch.of(file.truth, self._segments(file)) for file in files]
+        found, missed, false, rejected = np.array(
+            [(match.found, match.missed, match.false, match.rejected) for match in matches]
+        ).T
+        figures.missed_time = bootstrap.ratio(missed, found + missed)
+        if (false + rejected).any():
+            figures.false_time = bootstrap.ratio(false, false + rejected)
+            figures.segment_f1 = bootstrap.ratio(2 * found, 2 * found + missed + false)
+        figures.start_error_ms = _median([match.start_errors_ms for match in matches])
+        figures.end_error_ms = _median([match.end_errors_ms for match in matches])
 
     def _window_auc(self, files: Sequence[Scored], bootstrap: Bootstrap) -> Estimate | None:
         pairs = []
@@ -155,6 +175,11 @@ def _curve(pairs: Sequence[Pair]) -> Curve | None:
     if speech.all() or not speech.any():
         return None
     return Curve.from_scores(speech, np.concatenate([scores for _, scores in pairs]))
+
+
+def _median(by_file: Sequence[NDArray[np.float64]]) -> Estimate | None:
+    values = np.concatenate(by_file)
+    return Estimate(float(np.median(values))) if len(values) else None
 
 
 def _thinned(curve: Curve) -> NDArray[np.float64]:

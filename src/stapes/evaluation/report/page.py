@@ -34,9 +34,9 @@ def _sections(results: Results) -> Iterator[str]:
     yield "<h2 id='curves'>Curves</h2>"
     yield "<p>A dot marks each detector's threshold. A set with one class has no curves.</p>"
     for index, figures in enumerate(detectors[0].sets):
-        if figures.auc:
-            svg = curves_svg({detector.name: detector.sets[index] for detector in detectors})
-            yield set_table(results, index).html()
+        for group in results.by_causality() if figures.auc else ():
+            svg = curves_svg({detector.name: detector.sets[index] for detector in group})
+            yield set_table(results, group, index).html()
             yield f"<img alt='ROC and DET curves' src='{_data_uri('image/svg+xml', svg)}'>"
 
     yield "<h2 id='thresholds'>Thresholds</h2>"

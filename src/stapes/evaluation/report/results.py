@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from stapes.evaluation.measures.bootstrap import Estimate
 from stapes.evaluation.measures.mistakes import Mistake
+from stapes.evaluation.protocol import is_causal
 from stapes.evaluation.sets.recordings import Kind
 
 JSON_FORMAT = 1
@@ -50,6 +51,12 @@ class Figures:
     fpr_at_95_recall: Estimate | None = None
     recall: Estimate | None = None
     flagged: Estimate | None = None
+    segment_f1: Estimate | None = None
+    missed_time: Estimate | None = None
+    false_time: Estimate | None = None
+    start_error_ms: Estimate | None = None
+    end_error_ms: Estimate | None = None
+    false_segments: int | None = None
     false_segments_per_hour: Estimate | None = None
     onset: Delays | None = None
     offset: Delays | None = None
@@ -85,6 +92,10 @@ class DetectorResult:
     sets: list[Figures] = field(default_factory=list)
     mean: Figures | None = None
 
+    @property
+    def causal(self) -> bool:
+        return is_causal(self.protocol)
+
 
 @dataclass
 class Results:
@@ -98,13 +109,19 @@ class Results:
     notes: list[str] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
 
+    def by_causality(self) -> list[list[DetectorResult]]:
+        """The causal detectors, then those that used later audio, which are never shown as one."""
+        groups = ([d for d in self.detectors if d.causal == causal] for causal in (True, False))
+        return [group for group in groups if group]
+
     def to_json(self) -> dict[str, Any]:
         """The first detector's mean figures, then every detector's with its sets."""
         means: list[dict[str, Any]] = [
             _plain(detector.mean) if detector.mean else {} for detector in self.detectors
         ]
         detectors = [
-            {"name": detector.name, "protocol": detector.protocol, "threshold": detector.threshold}
+            {"name": detector.name, "protocol": detector.protocol}
+            | {"causal": detector.causal, "threshold": detector.threshold}
             | {key: value for key, value in mean.items() if key != "name"}
             | {"sets": _plain(detector.sets)}
             for detector, mean in zip(self.detectors, means, strict=True)

@@ -11,7 +11,6 @@ from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.evaluation.tables import Table
 
 ABSENT = "-"
-FRAMES = "Protocol: causal 10 ms frames."
 WINDOWS = "Window AUC: complete 200 ms windows."
 INTERVALS = "In brackets: 95% bootstrap intervals over files."
 
@@ -37,59 +36,76 @@ class _Column:
 
 
 def summary_tables(results: Results) -> list[Table]:
-    """Every table that has something to show."""
-    view = _View(results)
+    """Every table that has something to show. Scores that used later audio have their own."""
+    tables = [table for group in results.by_causality() for table in _tables(_View(results, group))]
+    tables.append(_sets(results))
+    return [table for table in tables if table.rows and len(table.header) > table.keys]
+
+
+def _protocol(detector: DetectorResult) -> str:
+    if detector.causal:
+        return "Protocol: causal 10 ms frames."
+    return "Not causal: these scores used later audio. Protocol: 10 ms frames."
+
+
+def _tables(view: "_View") -> list[Table]:
     at = f"Threshold: {view.threshold}."
-    tables = [
+    return [
         view.table(
             "Accuracy",
-            f"{FRAMES} {WINDOWS} Frames are pooled over the files of a set, and a column that "
+            f"{WINDOWS} Frames are pooled over the files of a set, and a column that "
             f"names no set is a plain mean over the sets. {INTERVALS}",
             view.accuracy(),
         ),
         view.table(
             "Operating points",
-            f"{FRAMES} Recall and false positives are means over the sets. {at} {INTERVALS}",
+            f"Recall and false positives are means over the sets. {at} {INTERVALS}",
             view.operating_points(),
         ),
         view.table(
-            f"Frame AUC less that of {results.baseline}",
-            f"{FRAMES} In brackets: paired 95% bootstrap intervals over files.",
+            f"Frame AUC less that of {view.results.baseline}",
+            "In brackets: paired 95% bootstrap intervals over files.",
             view.differences(),
         ),
         view.table(
+            "Segments",
+            "The scores pass through the Stapes segmenter. Missed time is a share of the speech, "
+            "and false time of the rest. An error is the median distance from a labelled boundary "
+            "to a segment's. A column that names no set is a plain mean over the sets. "
+            f"{at} {INTERVALS}",
+            view.segments(),
+        ),
+        view.table(
             "Audio with no speech",
-            f"{FRAMES} The share of frames flagged, and the segments an hour that the scores give "
+            f"The share of frames flagged, and the segments an hour that the scores give "
             f"through the Stapes segmenter. {at}",
             view.false_alarms(),
         ),
         view.table(
             "Delays in ms",
-            f"{FRAMES} From a labelled edge to the first frame that agrees, plus one feed, before "
+            f"From a labelled edge to the first frame that agrees, plus one feed, before "
             f"any segmenter. Edges that are never followed are left out. {at}",
             view.delays(),
         ),
         view.table(
             "Short words that give a segment",
-            f"Protocol: each detector's causal scores through the Stapes segmenter. {at}",
+            f"The scores pass through the Stapes segmenter. {at}",
             view.words(),
         ),
         view.table(
             "Robustness",
-            f"{FRAMES} The change in mean frame AUC when the audio is degraded.",
+            "Mean frame AUC, and its change when the audio is degraded.",
             view.robustness(),
         ),
         view.breakdown("Condition", lambda figures: figures.conditions),
         view.breakdown("Language", lambda figures: figures.languages),
         view.losses(),
-        view.sets(),
     ]
-    return [table for table in tables if table.rows and len(table.header) > table.keys]
 
 
-def set_table(results: Results, index: int) -> Table:
-    """Every detector's ranking measures on the set at an index, each with its interval."""
-    view = _View(results)
+def set_table(results: Results, detectors: Sequence[DetectorResult], index: int) -> Table:
+    """The detectors' ranking measures on the set at an index, each with its interval."""
+    view = _View(results, detectors)
     group = view.by_set[index]
     columns = (
         _Column(title, [getattr(figures, name) for figures in group], style, intervals=True)
@@ -100,7 +116,7 @@ def set_table(results: Results, index: int) -> Table:
             ("FPR at 95% recall", "fpr_at_95_recall", _SHARE),
         )
     )
-    return view.table(group[0].name, f"{FRAMES} {WINDOWS} {INTERVALS}", columns)
+    return view.table(group[0].name, f"{WINDOWS} {INTERVALS}", columns)
 
 
 def threshold_table(detector: DetectorResult) -> Table:
@@ -114,13 +130,14 @@ def threshold_table(detector: DetectorResult) -> Table:
         if figures.flagged:
             header.append(f"{figures.name} false positives")
             columns.append([_show(p.false_positive_rate, _SHARE) for p in figures.thresholds])
-    caption = f"{FRAMES} Scores: {detector.protocol}."
+    caption = f"{_protocol(detector)} Scores: {detector.protocol}."
     return Table(detector.name, caption, header, list(zip(*columns, strict=True)))
 
 
 class _View:
-    def __init__(self, results: Results) -> None:
-        self.results, self.detectors = results, results.detectors
+    def __init__(self, results: Results, detectors: Sequence[DetectorResult]) -> None:
+        self.results, self.detectors = results, detectors
+        self.causal = detectors[0].causal
         # One entry for each set, holding every detector's figures on it.
         self.by_set = list(zip(*(detector.sets for detector in self.detectors), strict=True))
         self.ranked = [group for group in self.by_set if group[0].auc]
@@ -137,7 +154,11 @@ class _View:
             for row, detector in enumerate(self.detectors)
             if any(column.values[row] is not None for column in shown)
         ]
-        return Table(title, caption, ["Detector", "Scores", *(c.title for c in shown)], rows, 2)
+        return self._marked(title, caption, ["Detector", "Scores", *(c.title for c in shown)], rows)
+
+    def _marked(self, title: str, caption: str, header: list[str], rows: list[list[str]]) -> Table:
+        title = title if self.causal else f"{title}, with later audio"
+        return Table(title, f"{_protocol(self.detectors[0])} {caption}", header, rows, 2)
 
     def accuracy(self) -> Iterator[_Column]:
         several = len(self.ranked) > 1
@@ -165,6 +186,22 @@ class _View:
             values = [figures.differences.get("auc") for figures in group]
             yield _Column(group[0].name, values, "+z.3f", intervals=True)
 
+    def segments(self) -> Iterator[_Column]:
+        several = len(self.ranked) > 1
+        for group in self.ranked if several else ():
+            yield _Column(f"{group[0].name} F1", [figures.segment_f1 for figures in group])
+        title = "Mean segment F1" if several else "Segment F1"
+        yield _Column(title, [mean.segment_f1 for mean in self.means], intervals=True)
+        yield _Column("Missed time", [mean.missed_time for mean in self.means], _SHARE, -1)
+        yield _Column("False time", [mean.false_time for mean in self.means], _SHARE, -1)
+        starts, ends = [m.start_error_ms for m in self.means], [m.end_error_ms for m in self.means]
+        yield _Column("Start error, ms", starts, _MILLISECONDS, -1)
+        yield _Column("End error, ms", ends, _MILLISECONDS, -1)
+        for group in self.by_set:
+            if group[0].missed_time and not group[0].auc:
+                missed = [figures.missed_time for figures in group]
+                yield _Column(f"{group[0].name} missed time", missed, _SHARE, -1)
+
     def false_alarms(self) -> Iterator[_Column]:
         for group in self.by_set:
             if group[0].false_segments_per_hour:
@@ -188,6 +225,7 @@ class _View:
                 yield _Column(f"{group[0].name} {placement}", shares, _SHARE)
 
     def robustness(self) -> Iterator[_Column]:
+        yield _Column("As recorded", [mean.auc if mean.robustness else None for mean in self.means])
         for variant in SWEEP:
             changes = [
                 mean.robustness[variant] - mean.auc.value
@@ -206,7 +244,7 @@ class _View:
                 rows.append([group[0].name, part[0].name, *sizes, *aucs])
         names = [f"{detector.name} ({detector.protocol})" for detector in self.detectors]
         header = ["Set", title, "Files", "Speakers", *names]
-        return Table(f"Frame AUC by {title.lower()}", f"{FRAMES} {INTERVALS}", header, rows, 2)
+        return self._marked(f"Frame AUC by {title.lower()}", INTERVALS, header, rows)
 
     def losses(self) -> Table:
         """Where another maker's detector, as its users run it, beats the first of ours."""
@@ -214,7 +252,10 @@ class _View:
         rivals = [
             row
             for row, detector in enumerate(self.detectors)
-            if first.ours and not detector.ours and detector.protocol != COLD_PROTOCOL
+            if self.causal
+            and first.ours
+            and not detector.ours
+            and detector.protocol != COLD_PROTOCOL
         ]
         degraded = (
             _Column(f"AUC, {variant}", [mean.robustness.get(variant) for mean in self.means])
@@ -222,8 +263,8 @@ class _View:
         )
         rows = []
         for column in (
-            *(*self.accuracy(), *self.operating_points(), *self.false_alarms()),
-            *(*self.delays(), *self.words(), *degraded),
+            *(*self.accuracy(), *self.operating_points(), *self.segments()),
+            *(*self.false_alarms(), *self.delays(), *self.words(), *degraded),
         ):
             if not column.values or (ours := column.number(0)) is None:
                 continue
@@ -249,16 +290,17 @@ class _View:
             f"Where {first.name} loses", caption, ["Measure", "Better", first.name], rows, 2
         )
 
-    def sets(self) -> Table:
-        rows = [
-            [
-                *(figures.name, figures.kind or "", str(figures.files)),
-                *(f"{figures.seconds / 60:.1f}", _show(figures.speech_share, _SHARE)),
-            ]
-            for figures in self.detectors[0].sets
+
+def _sets(results: Results) -> Table:
+    rows = [
+        [
+            *(figures.name, figures.kind or "", str(figures.files)),
+            *(f"{figures.seconds / 60:.1f}", _show(figures.speech_share, _SHARE)),
         ]
-        caption = f"Files left out: {len(self.results.skipped)}."
-        return Table("Sets", caption, ["Set", "Kind", "Files", "Minutes", "Speech"], rows, 2)
+        for figures in results.detectors[0].sets
+    ]
+    caption = f"Files left out: {len(results.skipped)}."
+    return Table("Sets", caption, ["Set", "Kind", "Files", "Minutes", "Speech"], rows, 2)
 
 
 def _show(value: Estimate | float | None, style: str, intervals: bool = False) -> str:

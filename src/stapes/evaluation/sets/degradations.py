@@ -1,4 +1,4 @@
-"""What microphones and lines do to audio. Each maps int16 at 16 kHz to the same, with no shift.
+"""What rooms, microphones and lines do to audio. Each maps int16 at 16 kHz to the same, unshifted.
 
 >>> quiet = SWEEP["30 dB down"](samples)
 """
@@ -12,6 +12,8 @@ import numpy as np
 import scipy  # its submodules load on first use, and scipy.signal takes a second
 from numpy.typing import NDArray
 
+from stapes.evaluation.sets.acoustics import distant_response, unvoiced
+from stapes.evaluation.sets.codecs import through_codec
 from stapes.model_file.layers import SAMPLE_RATE
 
 Samples = NDArray[np.int16]
@@ -65,6 +67,18 @@ def telephone(samples: Samples) -> Samples:
     return mu_law(_rounded(scipy.signal.oaconvolve(samples, taps, mode="same")))
 
 
+def distant_room(samples: Samples) -> Samples:
+    """Hear it from across a room: 20 dB down, and 15 dB above pink noise."""
+    heard = scipy.signal.oaconvolve(samples - samples.mean(), distant_response())[: len(samples)]
+    return pink_noise(_rounded(_as_loud_as(samples, heard) / 10), snr_db=15)
+
+
+def whisper(samples: Samples) -> Samples:
+    """Replace the voice's pitch with breath, 10 dB down."""
+    breath = unvoiced(samples - samples.mean(), _random_for(samples))
+    return _rounded(_as_loud_as(samples, breath) / np.sqrt(10))
+
+
 SWEEP: dict[str, Transform] = {
     "noise 20 dB": partial(pink_noise, snr_db=20),
     "noise 10 dB": partial(pink_noise, snr_db=10),
@@ -76,6 +90,11 @@ SWEEP: dict[str, Transform] = {
     "rumble": rumble,
     "mu-law": mu_law,
     "telephone": telephone,
+    "distant room": distant_room,
+    "MP3 8 kbit/s": partial(through_codec, codec="libmp3lame", container="mp3", bit_rate=8000),
+    "Opus 6 kbit/s": partial(through_codec, codec="libopus", container="ogg", bit_rate=6000),
+    "G.726 16 kbit/s": partial(through_codec, codec="g726", container="wav", bit_rate=16_000),
+    "whisper": whisper,
 }
 
 
@@ -83,11 +102,19 @@ def _add_noise(
     samples: Samples, snr_db: float, spectrum: Callable[[NDArray[Any]], NDArray[Any]]
 ) -> Samples:
     length = SAMPLE_RATE * (len(samples) // SAMPLE_RATE + 1)
-    white = np.random.default_rng(crc32(samples.tobytes())).standard_normal(length)
+    white = _random_for(samples).standard_normal(length)
     shape = spectrum(np.fft.rfftfreq(length, 1 / SAMPLE_RATE))
     noise = np.fft.irfft(np.fft.rfft(white) * shape)
     noise *= samples.std() / noise.std() / 10 ** (snr_db / 20)
     return _rounded(samples + noise[: len(samples)])
+
+
+def _random_for(samples: Samples) -> np.random.Generator:
+    return np.random.default_rng(crc32(samples.tobytes()))
+
+
+def _as_loud_as(samples: Samples, values: NDArray[Any]) -> NDArray[Any]:
+    return values * float(samples.std() / (values.std() or 1))
 
 
 def _rounded(values: NDArray[Any]) -> Samples:

@@ -1,0 +1,54 @@
+"""How well segments match the labels: in time, and at their boundaries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.evaluation.protocol import Label, Truth
+from stapes.labels.grid import FRAMES_PER_SECOND, on_grid, runs
+
+LARGEST_BOUNDARY_ERROR_MS = 1000
+"""A labelled boundary with none of its kind this near counts as this far off."""
+
+
+@dataclass(frozen=True)
+class SegmentMatch:
+    """One recording's frames: speech inside and outside the segments, and the rest likewise."""
+
+    found: int
+    missed: int
+    false: int
+    rejected: int
+    start_errors_ms: NDArray[np.float64]
+    """For each labelled start, how far off the nearest segment's start is."""
+    end_errors_ms: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, truth: Truth, segments: Iterable[tuple[float, float]]) -> Self:
+        inside = on_grid(segments, len(truth))
+        speech, others = truth > Label.NO_SPEECH, truth == Label.NO_SPEECH
+        starts, ends = runs(inside).T
+        return cls(
+            found=int((speech & inside).sum()),
+            missed=int((speech & ~inside).sum()),
+            false=int((others & inside).sum()),
+            rejected=int((others & ~inside).sum()),
+            start_errors_ms=_errors_ms(_changes(others, speech), starts),
+            end_errors_ms=_errors_ms(_changes(speech, others), ends),
+        )
+
+
+def _changes(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The frames of ``after`` that follow one of ``before``. A recording's edges are no changes."""
+    return np.flatnonzero(before[:-1] & after[1:]) + 1
+
+
+def _errors_ms(labelled: NDArray[np.intp], found: NDArray[np.intp]) -> NDArray[np.float64]:
+    candidates = np.r_[-np.inf, found, np.inf]
+    following = np.searchsorted(candidates, labelled)
+    frames = np.minimum(candidates[following] - labelled, labelled - candidates[following - 1])
+    errors: NDArray[np.float64] = frames * 1000 / FRAMES_PER_SECOND
+    return np.minimum(errors, LARGEST_BOUNDARY_ERROR_MS)

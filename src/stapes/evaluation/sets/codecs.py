@@ -1,0 +1,30 @@
+"""A round trip through a real encoder and decoder."""
+
+from io import BytesIO
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from stapes.audio import read_mono
+from stapes.model_file.layers import SAMPLE_RATE
+
+CODED_RATE = 8000
+"""Encoders reach their lowest bit rates only here."""
+_TAIL_SAMPLES = SAMPLE_RATE // 4
+"""Silence after the audio, so that every encoder has whole frames for all of it."""
+
+
+def through_codec(
+    samples: NDArray[np.int16], codec: str, container: str, bit_rate: int
+) -> NDArray[np.int16]:
+    """The same stretch of audio, coded at 8 kHz. The container undoes the encoder's delay."""
+    frame = av.AudioFrame.from_ndarray(np.pad(samples, (0, _TAIL_SAMPLES))[None], "s16", "mono")
+    frame.sample_rate, frame.pts = SAMPLE_RATE, 0
+    file = BytesIO()
+    with av.open(file, "w", container) as output:
+        track = output.add_stream(codec, CODED_RATE, {"b": str(bit_rate)}, layout="mono")
+        assert isinstance(track, av.AudioStream)
+        output.mux([*track.encode(frame), *track.encode(None)])
+    file.seek(0)
+    return read_mono(file)[: len(samples)]
