@@ -94,7 +94,9 @@ def read_as_stored(path: Path) -> NDArray[np.int16]:
 
 
 def load(
-    folder: Path, kind: Kind = "no speech", read: Callable[[Path], NDArray[np.int16]] = read_as_stored
+    folder: Path,
+    kind: Kind = "no speech",
+    read: Callable[[Path], NDArray[np.int16]] = read_as_stored,
 ) -> list[Clip]:
     (found,) = read_folders([(folder, kind)])
     if found.skipped:
