@@ -8,6 +8,7 @@ from base64 import b64decode
 from html.parser import HTMLParser
 from io import BytesIO
 
+import av
 import numpy as np
 import pytest
 from random_models import random_streaming_model
@@ -113,6 +114,34 @@ def test_losses_to_other_detectors_are_listed(run_cli):
     write_scores("right.csv", a=RIGHT, b=RIGHT, c=RIGHT)
     done = run_cli("evaluate", "talk", "-m", "mine", "--scores", "right.csv", "--markdown")
     assert "| Frame AUC | right 1.000 |" in done.out.partition("### Where mine loses")[2]
+
+
+def test_the_labels_taken_for_speech_are_shown_and_can_be_named(run_cli, report, tmp_path):
+    (tmp_path / "held/d.txt").write_text("0\t1\tAnn\n1\t2\tdog\n2\t3\tAnn\n")
+    shown = run_cli("evaluate", "held", "-m", "mine", "--markdown").out
+    assert "| held | labelled | 1 | 0.1 | 75.0% | Ann, dog |" in shown
+    (held,) = report("held -m mine --speech-label ann")["detectors"][0]["sets"]
+    assert (held["speech_share"], held["speech_labels"]) == (0.5, {"Ann": 2})
+
+
+def test_a_damaged_file_is_scored_only_if_allowed_and_named_once(run_cli, tmp_path):
+    audio = tmp_path / "held/d.wav"
+    audio.write_bytes(audio.read_bytes()[:-20_000])
+    assert "--allow-damage" in run_cli("evaluate", "held", "-m", "mine").err
+    done = run_cli("evaluate", "held", "-m", "mine", "--allow-damage", "--html", "report.html")
+    assert (done.code, done.err.count("d.wav: damaged")) == (0, 1)
+
+
+def test_a_track_can_be_chosen(report, tmp_path, conversation):
+    with av.open(tmp_path / "d.mka", "w") as file:
+        tracks = [file.add_stream("pcm_s16le", 16_000, layout="mono") for _ in range(2)]
+        for track, audio in zip(tracks, (conversation * 0, conversation), strict=True):
+            frame = av.AudioFrame.from_ndarray(audio[None, :64_000].copy(), "s16", "mono")
+            frame.sample_rate, frame.pts = 16_000, 0
+            file.mux(track.encode(frame))
+    (tmp_path / "d.txt").write_text("1\t3\n")
+    alone = report("held -m mine")["auc"]
+    assert report("d.mka -m mine --track 1")["auc"] == alone != report("d.mka -m mine")["auc"]
 
 
 def test_one_class_gives_no_auc(run_cli, tmp_path):

@@ -1,6 +1,7 @@
 """``stapes evaluate``: score detectors against labelled audio."""
 
 import json
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stapes.cli.console import complain
+from stapes.cli.options import AllowDamageOption, SpeechLabels, TrackOption
 from stapes.errors import StapesError, require
 from stapes.files import check_writable, write_file
 
@@ -22,6 +24,7 @@ def _option(panel: str, text: str, *names: str, **settings: Any) -> Any:
 
 
 def command(
+    context: typer.Context,
     folders: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -44,6 +47,9 @@ def command(
     ava_subset: Annotated[
         int | None, _option(_SETS, "Draw this many AVA videos, stratified by condition.", min=1)
     ] = None,
+    speech_label: SpeechLabels = None,
+    track: TrackOption = None,
+    allow_damage: AllowDamageOption = False,
     model: Annotated[
         list[str] | None,
         _option(
@@ -114,6 +120,7 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
+    from stapes.audio.reading import DamageWarning, ReadOptions
     from stapes.evaluation.detectors.interface import ALL
     from stapes.evaluation.detectors.peers import absent_peers
     from stapes.evaluation.detectors.predictions import prediction_files
@@ -131,9 +138,13 @@ def command(
         ("no speech", no_speech),
         ("words", words),
     ]
-    sets = read_folders([(folder, kind) for kind, group in groups for folder in group or []])
+    # A damaged file is named once, among the notes, however often it is read.
+    context.with_resource(warnings.catch_warnings(action="ignore", category=DamageWarning))
+    reading = ReadOptions(track=track, allow_damage=allow_damage)
+    named = [(folder, kind) for kind, group in groups for folder in group or []]
+    sets = read_folders(named, speech_label or [], **reading)
     if ava:
-        sets.append(read_ava(ava, ava_labels, ava_subset, seed))
+        sets.append(read_ava(ava, ava_labels, ava_subset, seed, **reading))
     plan = Plan(
         load_sources(model or [], peer or [], scores or [], offline_scores or []),
         sets[1:] if validation else sets,

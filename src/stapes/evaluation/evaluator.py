@@ -1,8 +1,10 @@
 """A whole evaluation: detectors over sets, one set at a time, so that only scores are held."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from stapes.audio.reading import DamageWarning
 from stapes.errors import StapesError, describe
 from stapes.evaluation.detectors.predictions import Sink
 from stapes.evaluation.detectors.score_files import AmbiguousScoresError
@@ -171,13 +173,17 @@ class _Evaluator:
         files = []
         for recording in recordings:
             try:
-                file = score_recording(recording, sources, variant)
+                with warnings.catch_warnings(record=True) as warned:
+                    warnings.simplefilter("always", DamageWarning)
+                    file = score_recording(recording, sources, variant)
             except AmbiguousScoresError:
                 raise
             except (StapesError, OSError) as error:
                 self.results.skipped.append(describe(error))
             else:
                 files.append(file)
+                messages = {str(warning.message) for warning in warned}
+                self.results.notes += sorted(messages.difference(self.results.notes))
                 if self.sink:
                     self.sink(file, group.kind, variant)
             self.advance()

@@ -43,6 +43,8 @@ class Row:
     path: Path
     line: int
     cells: list[str]
+    spaced: bool = False
+    """Whether only spaces part the cells."""
 
     def error(self, problem: str) -> StapesError:
         return StapesError(f"{self.path}, line {self.line}: {problem}")
@@ -120,7 +122,7 @@ def read_rows(path: Path, understood: Callable[[list[str]], bool]) -> Iterator[R
         separator = best if merit(best) else " "
         try:
             for line, cells in _split(chain(preview, file), separator):
-                yield Row(path, line, cells)
+                yield Row(path, line, cells, separator == " ")
         except csv.Error as error:
             raise StapesError(f"{path} is not a table of text: {error}") from error
 

@@ -6,12 +6,12 @@ empty file.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from stapes.errors import StapesError
+from stapes.labels.classes import Mark, Speech, heading_of_tier, speech_among
 from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,
@@ -27,14 +27,12 @@ from stapes.labels.delimited import (
 from stapes.labels.textgrid import read_tiers
 
 Span = tuple[float, float]
+_Table = tuple[list[Mark], list[str]]
+"""Marks, and the headings of their labels."""
 
 LABEL_SUFFIXES = (".rttm", ".TextGrid", ".csv", ".tsv", ".txt")
 """In order of preference, where a recording has several."""
 
-_NOT_SPEECH = re.compile(
-    r"(no|non|not)(speech|voice)|ns|sil|sp|silence|silent|pause|noise|music|background(noise)?"
-)
-_CLASS_NAMES_AT_MOST = 12
 # Audacity writes a label's frequency range after a backslash. #REF! and the like are no comments.
 _COMMENT = re.compile(r";;|\\|#(?![A-Z/0]+[!?]$|N/A$|#+$)")
 _TIME_HEADING = re.compile(r"(start|begin|onset)\w* (.* )?(end|stop|offset|dur)")
@@ -43,18 +41,7 @@ _RTTM_TYPES = re.compile(
     r"|SU|CB|A/P",
     re.IGNORECASE,
 )
-_COLUMNS = TIME_COLUMNS | {
-    "file": FILE_COLUMNS,
-    "label": ("speech", "isspeech", "label", "class", "type", "text", "annotation"),
-}
-
-
-@dataclass(frozen=True)
-class _Mark:
-    start: float
-    end: float
-    label: str = ""
-    file: str = ""
+_COLUMNS = TIME_COLUMNS | {"file": FILE_COLUMNS}
 
 
 def find_labels(audio_path: Path) -> Path | None:
@@ -67,16 +54,28 @@ def find_labels(audio_path: Path) -> Path | None:
     return None
 
 
-def read_labels(path: Path) -> list[Span]:
-    """The speech in a label file, as sorted (start, end) seconds that do not overlap."""
+def read_labels(path: Path, speech_labels: Collection[str] = ()) -> list[Span]:
+    """The speech in a label file, as sorted (start, end) seconds that do not overlap.
+
+    >>> read_labels(Path("street.csv"), speech_labels=["man", "woman"])
+
+    With ``speech_labels``, every other label means no speech.
+    """
+    return merge_spans((start, end) for start, end, _ in read_speech(path, speech_labels))
+
+
+def read_speech(path: Path, speech_labels: Collection[str] = ()) -> list[Speech]:
+    """The spans that ``read_labels`` takes for speech, as the file has them, with their labels."""
+    path = Path(path)
+    named = [speech_labels] if isinstance(speech_labels, str) else speech_labels
     match path.suffix.lower():
         case ".rttm":
-            marks = _own_marks(path, list(_read_rttm(path)))
+            tables = [(_own_marks(path, list(_read_rttm(path)), Column(1)), ["speaker"])]
         case ".textgrid":
-            marks = _read_textgrid(path)
+            tables = _read_textgrid(path)
         case _:
-            marks = _read_table(path)
-    return merge_spans((mark.start, mark.end) for mark in marks)
+            tables = [_read_table(path)]
+    return [speech for table in tables for speech in speech_among(*table, named)]
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:
@@ -90,7 +89,7 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _read_rttm(path: Path) -> Iterator[_Mark]:
+def _read_rttm(path: Path) -> Iterator[Mark]:
     def is_record(cells: list[str]) -> bool:
         return len(cells) >= 5 and _RTTM_TYPES.fullmatch(cells[0]) is not None
 
@@ -113,62 +112,66 @@ def _is_turn(row: Row) -> bool:
     return row.cells[0].startswith("SPEAKER ") or row.cells[0] == "SPEAKER"
 
 
-def _rttm_turn(row: Row) -> _Mark:
+def _rttm_turn(row: Row) -> Mark:
     if not re.fullmatch(r"\d+|[AB]|<?NA>?", row.cells[2], re.IGNORECASE) or (
         len(row.cells) > 5 and _is_time(row.cells[5])
     ):
         raise row.error("the fields are out of place; a file name in RTTM may hold no spaces")
     start = row.seconds(Column(3))
-    return _Mark(start, start + row.seconds(Column(4)), file=row.cells[1])
+    speaker = row.text(Column(7)).replace("<NA>", "")
+    return Mark(row, start, start + row.seconds(Column(4)), [speaker])
 
 
-def _read_textgrid(path: Path) -> list[_Mark]:
+def _read_textgrid(path: Path) -> list[_Table]:
     tiers = read_tiers(path)
     chosen = [tier for tier in tiers if plain(tier.name) in ("speech", "vad")] or tiers
-    return [
-        mark
-        for tier in chosen
-        for mark in _speech_marks(
-            path, [_Mark(*interval) for interval in tier.intervals if interval[2].strip()]
-        )
-    ]
+    return [(tier.marks, [heading_of_tier(tier.name)]) for tier in chosen]
 
 
-def _read_table(path: Path) -> list[_Mark]:
+def _read_table(path: Path) -> _Table:
     rows = _uncommented(read_rows(path, lambda cells: _is_header(cells) or _is_span(cells)))
     titles = 0
     for row in rows:
         if _is_header(row.cells):
             columns = find_columns(row.cells, _COLUMNS)
-            marks = [_table_mark(below, columns) for below in rows_below(row, rows)]
-            return _speech_marks(path, _own_marks(path, marks))
+            taken = {column.index for column in columns.values()}
+            others = [Column(index) for index in range(len(row.cells)) if index not in taken]
+            marks = [_table_mark(below, columns, others) for below in rows_below(row, rows)]
+            return _own_marks(path, marks, columns.get("file")), list(map(row.text, others))
         if _is_time(row.cells[0]) or (row.cells[2:] and _is_time(row.cells[1])):
-            return _read_headless(path, list(chain([row], rows)))
+            return _read_headless(list(chain([row], rows)))
         if _TIME_HEADING.search(" ".join(map(plain, row.cells))):
             raise row.error("the header needs a start and an end or duration, in seconds or ms")
         titles += 1
     if titles or path.suffix.lower() != ".txt":
         raise StapesError(f"{path} holds no labels: expected rows of a start and an end in seconds")
-    return []
+    return [], []
 
 
-def _read_headless(path: Path, rows: list[Row]) -> list[_Mark]:
-    columns = {"start": Column(0), "end": Column(1), "label": Column(2)}
-    for row in rows:
-        if plain(" ".join(row.cells[2:])) in ("nospeech", "nonspeech", "notspeech"):
-            row.cells[2] = "non-speech"
-    marks = [_table_mark(row, columns) for row in rows]
-    if {mark.label for mark in marks} == {"0", "1"}:
-        raise StapesError(
-            f"{path}: labels 0 and 1 may be classes or speakers; "
+def _read_headless(rows: list[Row]) -> _Table:
+    columns = {"start": Column(0), "end": Column(1)}
+    others = [Column(index) for index in range(2, max(len(row.cells) for row in rows))]
+    marks = [_table_mark(row, columns, others) for row in rows]
+    if {row.text(Column(2)) for row in rows} in ({"0"}, {"0", "1"}):
+        raise rows[0].error(
+            "labels 0 and 1 may be classes or speakers; "
             "add the header start,end,speech or start,end,speaker"
         )
     if all(row.cells[0].isdigit() and _is_span(row.cells[1:]) for row in rows):
         raise rows[0].error("any two of these numbers may be the times; add a header")
-    return _speech_marks(path, marks, zero_is_silence=False)
+    if rows[
+        0
+    ].spaced:  # then a label may hold the separator, and numbers after it are no part of it
+        for mark in marks:
+            first, *more = mark.labels or [""]
+            mark.labels[:] = [
+                " ".join([first, *(word for word in more if not _is_time(word))]).strip()
+            ]
+        return marks, ["label"]
+    return marks, [f"column {each.index + 1}" if each.index > 2 else "label" for each in others]
 
 
-def _table_mark(row: Row, columns: dict[str, Column]) -> _Mark:
+def _table_mark(row: Row, columns: dict[str, Column], labels: list[Column]) -> Mark:
     start = row.seconds(columns["start"])
     if "end" in columns:
         end = row.seconds(columns["end"])
@@ -176,12 +179,12 @@ def _table_mark(row: Row, columns: dict[str, Column]) -> _Mark:
         end = start + row.seconds(columns["duration"])
     if end < start:
         raise row.error(f"the label ends at {end:g} s, before it starts at {start:g} s")
-    return _Mark(start, end, row.text(columns.get("label")), row.text(columns.get("file")))
+    return Mark(row, start, end, list(map(row.text, labels)))
 
 
-def _own_marks(path: Path, marks: list[_Mark]) -> list[_Mark]:
+def _own_marks(path: Path, marks: list[Mark], column: Column | None) -> list[Mark]:
     """Where one label file covers several recordings, keep the rows of the one it is named for."""
-    files = {path_parts(file) for file in {mark.file for mark in marks}}
+    files = {path_parts(file) for file in {mark.row.text(column) for mark in marks}}
     if len(files - {()}) < 2:
         return marks
     if () in files:
@@ -192,25 +195,7 @@ def _own_marks(path: Path, marks: list[_Mark]) -> list[_Mark]:
     if len(own) != 1:
         count = "more than one" if own else "none"
         raise StapesError(f"{path} labels several recordings, and {count} is called {name!r}")
-    return [mark for mark in marks if path_parts(mark.file) == own[0]]
-
-
-def _speech_marks(path: Path, marks: list[_Mark], zero_is_silence: bool = True) -> list[_Mark]:
-    """Drop what is labelled as not speech. Speakers' names and transcripts count as speech."""
-    names = {plain(mark.label) for mark in marks if mark.end > mark.start}
-    silent = {name for name in names if _NOT_SPEECH.fullmatch(name)}
-    if zero_is_silence and names <= {"0", "1", "00", "10"}:
-        silent = {"0", "00"}
-    elif names in ({"yes", "no"}, {"true", "false"}, {"false"}):
-        silent = {"no", "false"}
-    others = {name for name in names - silent if name and "speech" not in name}
-    if "speech" in names and others and len(names) <= _CLASS_NAMES_AT_MOST:
-        label = next(mark.label for mark in marks if plain(mark.label) in others)
-        raise StapesError(
-            f"{path}: some labels say 'speech', so it is unclear whether {label!r} is; "
-            "call it 'speech' or 'noise'"
-        )
-    return [mark for mark in marks if plain(mark.label) not in silent]
+    return [mark for mark in marks if path_parts(mark.row.text(column)) == own[0]]
 
 
 def _uncommented(rows: Iterable[Row]) -> Iterator[Row]:

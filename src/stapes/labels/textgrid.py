@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stapes.errors import StapesError
-from stapes.labels.delimited import open_text, parse_seconds
+from stapes.labels.classes import Mark
+from stapes.labels.delimited import Row, open_text, parse_seconds
 
 # Both forms are one sequence of quoted strings and free-standing numbers. The rest is comment.
 _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|\[[^\]\n]*\]|[^\s"=\[]+')
@@ -15,7 +16,8 @@ _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|\[[^\]\n]*\]|[^\s"=\[]+')
 @dataclass(frozen=True)
 class Tier:
     name: str
-    intervals: list[tuple[float, float, str]]
+    marks: list[Mark]
+    """The intervals that hold text."""
 
 
 def read_tiers(path: Path) -> list[Tier]:
@@ -26,22 +28,30 @@ def read_tiers(path: Path) -> list[Tier]:
     if heading is None:
         raise StapesError(f"{path} is not a TextGrid; in Praat, use 'Save as text file'")
     values = _values(source, heading.end())
+    line = 1
 
-    def damaged(position: int, expected: str) -> StapesError:
-        line = source.count("\n", 0, position) + 1
+    def take() -> float | str | None:
+        nonlocal line
+        line, value = next(values, (line, None))
+        return value
+
+    def damaged(expected: str) -> StapesError:
         return StapesError(f"{path}, line {line}: the TextGrid is damaged; expected {expected}")
 
     def number(least: float = -float("inf")) -> float:
-        position, value = next(values, (len(source), None))
-        if not isinstance(value, float) or value < least:
-            raise damaged(position, "a later time" if isinstance(value, float) else "a number")
+        if not isinstance(value := take(), float) or value < least:
+            raise damaged("a later time" if isinstance(value, float) else "a number")
         return value
 
     def text() -> str:
-        position, value = next(values, (len(source), None))
-        if not isinstance(value, str):
-            raise damaged(position, "quoted text")
+        if not isinstance(value := take(), str):
+            raise damaged("quoted text")
         return value
+
+    def interval() -> Mark:
+        start = number()
+        end, label = number(start), text().strip()
+        return Mark(Row(path, line, []), start, end, [label])
 
     tiers = []
     number(number())
@@ -50,21 +60,24 @@ def read_tiers(path: Path) -> list[Tier]:
         number(number())
         count = int(number())
         if kind.casefold() == "intervaltier":
-            intervals = [((start := number()), number(start), text()) for _ in range(count)]
-            tiers.append(Tier(name, intervals))
+            marks = [interval() for _ in range(count)]
+            tiers.append(Tier(name, [mark for mark in marks if any(mark.labels)]))
         else:
             for _ in range(count):
                 number(), text()
-    if extra := next(values, None):
-        raise damaged(extra[0], "the end, by the sizes that the file states")
+    if take() is not None:
+        raise damaged("the end, by the sizes that the file states")
     if not tiers:
         raise StapesError(f"{path} has no interval tier")
     return tiers
 
 
 def _values(source: str, start: int) -> Iterator[tuple[int, float | str]]:
+    """Each string and number, with its line."""
+    line, counted = 1, 0
     for token in _TOKEN.finditer(source, start):
+        line, counted = line + source.count("\n", counted, token.start()), token.start()
         if token[1] is not None:
-            yield token.start(), token[1].replace('""', '"')
+            yield line, token[1].replace('""', '"')
         elif (number := parse_seconds(token[0])) is not None:
-            yield token.start(), number
+            yield line, number

@@ -1,6 +1,6 @@
 """From scored recordings to the figures of one detector."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -37,6 +37,8 @@ class Judge:
     def measure_set(self, name: str, files: Sequence[Scored]) -> Figures:
         """A set's figures, with those of each condition and language in it."""
         figures = self.measure(name, files, plot=True)
+        labels = Counter(label for file in files for label in file.recording.speech_labels)
+        figures.speech_labels = dict(labels.most_common())
         for condition in SPEECH_CONDITIONS:
             if any((file.truth == condition).any() for file in files):
                 title = condition.name.lower().replace("_", " ")

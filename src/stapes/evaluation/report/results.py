@@ -37,6 +37,7 @@ class Figures:
 
     ``differences`` holds this detector's estimates less the baseline's. ``robustness`` is the
     frame AUC by degradation, and ``words_found`` the share of words found by placement.
+    ``speech_labels`` counts the spans that each label made speech, the commonest first.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Figures:
     kind: Kind | None = None
     speakers: int | None = None
     speech_share: float | None = None
+    speech_labels: dict[str, int] = field(default_factory=dict)
     auc: Estimate | None = None
     window_auc: Estimate | None = None
     best_f1: Estimate | None = None

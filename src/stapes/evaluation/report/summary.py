@@ -14,6 +14,7 @@ ABSENT = "-"
 WINDOWS = "Window AUC: complete 200 ms windows."
 INTERVALS = "In brackets: 95% bootstrap intervals over files."
 
+_LABELS_SHOWN = 5
 _DECIMAL, _SHARE, _RATE, _MILLISECONDS = ".3f", ".1%", ".0f", ".0f"
 
 
@@ -296,11 +297,24 @@ def _sets(results: Results) -> Table:
         [
             *(figures.name, figures.kind or "", str(figures.files)),
             *(f"{figures.seconds / 60:.1f}", _show(figures.speech_share, _SHARE)),
+            _some_of(list(figures.speech_labels)),
         ]
         for figures in results.detectors[0].sets
     ]
     caption = f"Files left out: {len(results.skipped)}."
-    return Table("Sets", caption, ["Set", "Kind", "Files", "Minutes", "Speech"], rows, 2)
+    return Table(
+        "Sets",
+        caption,
+        ["Set", "Kind", "Files", "Minutes", "Speech", "Labels taken for speech"],
+        rows,
+        2,
+    )
+
+
+def _some_of(labels: Sequence[str]) -> str:
+    shown = [label[:20] + "..." * (len(label) > 20) or "(none)" for label in labels[:_LABELS_SHOWN]]
+    more = len(labels) - len(shown)
+    return ", ".join(shown) + f" and {more} more" * bool(more) or ABSENT
 
 
 def _show(value: Estimate | float | None, style: str, intervals: bool = False) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
-from stapes.audio.reading import AudioReader, find_audio
+from stapes.audio.reading import AudioReader, ReadOptions, find_audio
 from stapes.errors import StapesError, describe
 from stapes.evaluation.protocol import Label
 from stapes.evaluation.sets.recordings import OVERRUN_SECONDS, MarkedRecording, RecordingSet
@@ -65,7 +66,11 @@ def stratified_subset(videos: Mapping[str, Marks], count: int, seed: int) -> lis
 
 
 def read_ava(
-    folder: Path, labels: Path | None = None, subset: int | None = None, seed: int = 0
+    folder: Path,
+    labels: Path | None = None,
+    subset: int | None = None,
+    seed: int = 0,
+    **reading: Unpack[ReadOptions],
 ) -> RecordingSet:
     """The whole videos or 15-minute cuts in a folder, each with its video's id in its name."""
     labels = labels or folder / LABELS_NAME
@@ -93,15 +98,15 @@ def read_ava(
         found.notes.append(f"AVA subset, seed {seed}: {' '.join(chosen)}")
     for video in chosen:
         try:
-            found.recordings.append(_recording(audio[video], folder, videos[video]))
+            found.recordings.append(_recording(audio[video], folder, videos[video], reading))
         except (StapesError, OSError) as error:
             found.skipped.append(describe(error))
     return found
 
 
-def _recording(path: Path, folder: Path, marks: Marks) -> MarkedRecording:
+def _recording(path: Path, folder: Path, marks: Marks, reading: ReadOptions) -> MarkedRecording:
     last = max(end for _, end, _ in marks)
-    with AudioReader(path) as reader:
+    with AudioReader(path, **reading) as reader:
         seconds = reader.expected_seconds or 0
         if seconds < last - OVERRUN_SECONDS and not 0 < seconds <= LONGEST_CUT_SECONDS:
             # A container's length may be missing or an estimate, so an odd one is measured.
@@ -119,4 +124,6 @@ def _recording(path: Path, folder: Path, marks: Marks) -> MarkedRecording:
         unmarked=Label.UNLABELLED,
         offset_seconds=CUT_START_SECONDS if whole else 0,
         length_seconds=last - CUT_START_SECONDS,
+        speech_labels=[label.name for *_, label in marks if label > Label.NO_SPEECH],
+        reading=reading,
     )

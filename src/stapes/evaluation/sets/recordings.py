@@ -1,22 +1,23 @@
 """Sets of recordings: finding their audio, their labels and what is known about them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.audio.reading import find_audio, mix_to_mono, read_blocks, to_int16
+from stapes.audio.reading import ReadOptions, find_audio, mix_to_mono, read_blocks, to_int16
 from stapes.errors import StapesError, describe
 from stapes.evaluation.protocol import Label, Truth, frame_truth
 from stapes.labels.catalogue import CATALOGUE, Entry, read_catalogue
+from stapes.labels.classes import Speech
 from stapes.labels.delimited import path_parts
 from stapes.labels.grid import FRAME_SAMPLES
-from stapes.labels.reading import LABEL_SUFFIXES, find_labels, read_labels
+from stapes.labels.reading import LABEL_SUFFIXES, find_labels, read_speech
 from stapes.model_file.layers import SAMPLE_RATE
 
 Kind = Literal["labelled", "no speech", "words"]
@@ -39,22 +40,22 @@ class MarkedRecording:
     language: str = ""
     condition: str = ""
     speaker: str = ""
+    speech_labels: Sequence[str] = ()
+    """What the label file calls each span that was taken for speech."""
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def blocks(self) -> Iterator[NDArray[np.int16]]:
         """The audio as one channel, in flat memory. All blocks but the last are long."""
-        start = round(self.offset_seconds * SAMPLE_RATE)
-        end = start + round(self.length_seconds * SAMPLE_RATE) if self.length_seconds else None
+        end = self.offset_seconds + self.length_seconds if self.length_seconds else None
+        options = self.reading | ReadOptions(start_seconds=self.offset_seconds, end_seconds=end)
         held: list[NDArray[np.float32]] = []
-        position = count = 0
-        for block in read_blocks(self.path):
-            held.append(block[max(0, start - position) : end - position if end else None].copy())
-            position += len(block)
-            count += len(held[-1])
+        count = 0
+        for block in read_blocks(self.path, **options):
+            held.append(block)
+            count += len(block)
             if count >= BLOCK_SAMPLES:
                 yield to_int16(mix_to_mono(np.concatenate(held)))
                 held, count = [], 0
-            if end and position >= end:
-                break
         if count:
             yield to_int16(mix_to_mono(np.concatenate(held)))
 
@@ -82,10 +83,17 @@ class RecordingSet:
     notes: list[str] = field(default_factory=list)
 
 
-def read_folders(folders: Sequence[tuple[Path, Kind]]) -> list[RecordingSet]:
+def read_folders(
+    folders: Sequence[tuple[Path, Kind]],
+    speech_labels: Collection[str] = (),
+    **reading: Unpack[ReadOptions],
+) -> list[RecordingSet]:
     """A set of the stated kind from each folder."""
     names = _set_names([folder for folder, _ in folders])
-    return [_read_folder(*folder, name) for folder, name in zip(folders, names, strict=True)]
+    return [
+        _read_folder(*folder, name, speech_labels, reading)
+        for folder, name in zip(folders, names, strict=True)
+    ]
 
 
 def _set_names(folders: Sequence[Path]) -> list[str]:
@@ -103,7 +111,9 @@ def _set_names(folders: Sequence[Path]) -> list[str]:
     return [name(path) for path in paths]
 
 
-def _read_folder(folder: Path, kind: Kind, name: str) -> RecordingSet:
+def _read_folder(
+    folder: Path, kind: Kind, name: str, speech_labels: Collection[str], reading: ReadOptions
+) -> RecordingSet:
     """All the audio below a folder, or one audio file, as a set."""
     root, paths = (folder.parent, [folder]) if folder.is_file() else (folder, find_audio(folder))
     if not paths:
@@ -113,11 +123,17 @@ def _read_folder(folder: Path, kind: Kind, name: str) -> RecordingSet:
     for path in paths:
         relative = path.relative_to(root).as_posix()
         try:
-            marks = _marks(path, found.notes) if kind == "labelled" else []
+            speech = _speech(path, speech_labels, found.notes) if kind == "labelled" else []
         except (StapesError, OSError) as error:
             found.skipped.append(describe(error))
             continue
-        recording = MarkedRecording(name if path == folder else f"{name}/{relative}", path, marks)
+        recording = MarkedRecording(
+            name if path == folder else f"{name}/{relative}",
+            path,
+            [(start, end, Label.SPEECH) for start, end, _ in speech],
+            speech_labels=[span.label for span in speech],
+            reading=reading,
+        )
         if entry := look_up(path):
             recording = replace(
                 recording, language=entry.language, condition=entry.condition, speaker=entry.speaker
@@ -126,17 +142,17 @@ def _read_folder(folder: Path, kind: Kind, name: str) -> RecordingSet:
     return found
 
 
-def _marks(audio: Path, notes: list[str]) -> list[tuple[float, float, Label]]:
+def _speech(audio: Path, speech_labels: Collection[str], notes: list[str]) -> list[Speech]:
     labels = find_labels(audio)
     if labels is None:
         raise StapesError(
             f"{audio} has no labels beside it ({', '.join(LABEL_SUFFIXES)}); "
             "give audio that holds no speech with --no-speech"
         )
-    spans = read_labels(labels)
-    if not spans:
+    speech = read_speech(labels, speech_labels)
+    if not speech:
         notes.append(f"{labels} marks no speech, so all of its audio counts as non-speech")
-    return [(start, end, Label.SPEECH) for start, end in spans]
+    return speech
 
 
 def _catalogues(root: Path) -> Callable[[Path], Entry | None]:
