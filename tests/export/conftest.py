@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
-from random_models import random_streaming_model, random_window_model
+from random_models import random_frugal_model, random_streaming_model, random_window_model
 
 from stapes.model import shipped_models
 from stapes.model_file import encode
 
-# Between them: both families, both weight sizes, odd widths, even taps, and overlapping windows.
+# Between them: every frontend, a settled output, both weight sizes, odd widths, even taps,
+# and overlapping windows.
 RANDOM_MODELS = {
-    "streaming": lambda: random_streaming_model(1),
+    "streaming": lambda: random_streaming_model(1, settled_steps=6),
+    "frugal": lambda: random_frugal_model(7),
     "streaming-int4": lambda: random_streaming_model(2, 7, (1, 3), taps=3, bits=4, bands=24),
     "window": lambda: random_window_model(3),
     "window-long": lambda: random_window_model(4, bits=4, context_samples=5760),

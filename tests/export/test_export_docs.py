@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import stapes
+from stapes.export.agreement import live_probabilities
 from stapes.export.targets import export_model
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -24,7 +25,7 @@ def test_the_python_snippets(index, target, talk_and_silence, tmp_path, monkeypa
     export_model("tiny", target, "out")
     names = {"audio": talk_and_silence / np.float32(32768)}
     exec(code_blocks("export.md", "python")[index], names)
-    engine = stapes.probabilities(talk_and_silence, sample_rate=16_000, model="tiny").values
+    engine = live_probabilities("tiny", talk_and_silence)
     assert np.abs(names["probabilities"] - engine).mean() < 0.03
 
 

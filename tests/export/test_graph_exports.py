@@ -1,42 +1,57 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from random_models import random_streaming_model, random_window_model
 
-import stapes
+from stapes.errors import StapesError
 from stapes.export import agreement
 from stapes.export.drivers import drive
 from stapes.export.targets import export_model
 from stapes.export.tensors import State
 from stapes.export.torch_operations import TorchOperations
-from stapes.export.twin_frontends import features
-from stapes.model import model_path, shipped_models
+from stapes.export.twin import Twin
+from stapes.export.twin_frontends import features, state_sizes
+from stapes.model import load_model, model_path, shipped_models
+from stapes.model_file import decode, encode
 from stapes.model_file.features import engine_features
 from stapes.model_file.layers import Frontend
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.load` is deprecated")
 
-GRAPHS = {"onnx": ("onnx", False), "onnx-int8": ("onnx", True), "torch": ("torchscript", False)}
+GRAPHS = {
+    "onnx": ("onnx", False),
+    "onnx-int8": ("onnx", True),
+    "slot": ("silero-onnx", False),
+    "torch": ("torchscript", False),
+}
 
 
 def twin_features(frontend, samples):
-    ops, flat, codes = TorchOperations(), torch.zeros(1, 10_000), []
+    ops, sizes, codes = TorchOperations(), state_sizes(frontend), []
+    flat = torch.zeros(1, sum(sizes.values()))
     for step in torch.tensor(samples, dtype=torch.float32).split(frontend.step_samples):
         if len(step) == frontend.step_samples:
-            state = State(ops, flat)
-            codes.append(features(ops, frontend, step[None], state)[0])
-            flat = state.following() if state.size else flat
+            state = State(ops, flat, sizes)
+            codes.append(features(ops, frontend, step[None], state))
+            flat = ops.join(state.following()) if sizes else flat
     return torch.stack(codes).numpy()
 
 
 @pytest.mark.parametrize(
     "frontend",
-    [Frontend(), Frontend("window", 64, 3200, 3200), Frontend("window", 64, 3200, 5760)],
-    ids=["streaming", "window", "overlapping"],
+    [
+        Frontend(),
+        Frontend("frugal", 18, 512),
+        Frontend("window", 64, 3200, 3200),
+        Frontend("window", 64, 3200, 5760),
+    ],
+    ids=["streaming", "frugal", "window", "overlapping"],
 )
 @pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.02, 8000), (30, 0)])
 def test_the_float_frontend_follows_the_engine(frontend, gain, offset, talk_and_silence):
@@ -52,14 +67,64 @@ def test_a_graph_follows_the_engine_from_its_description(
 ):
     target, int8 = GRAPHS[graph]
     *_, description = export_model(random_model, target, tmp_path, int8=int8)
+    step = json.loads(description.read_text())["step_samples"]
     recordings = [talk_and_silence, np.zeros(16_000, np.int16), talk_and_silence[60_000:]]
     for samples, result in zip(recordings, drive(description, recordings), strict=True):
-        engine = stapes.probabilities(samples, sample_rate=16_000, model=random_model).values
+        engine = agreement.live_probabilities(random_model, samples, step)
         assert np.abs(result - engine).mean() < agreement.MAX_MEAN_DIFFERENCE
         np.testing.assert_array_equal(result == 0, engine == 0)
 
 
-@pytest.mark.parametrize("target", ["onnx", "torchscript"])
+def odd_model(shape):
+    model = random_streaming_model(8, 2, (1, 2), settled_steps=2)
+    stem, filtered, mixed, *_, head = model.layers
+    wide = random_streaming_model(9, model.frontend.features, (1,)).layers[1]
+    if shape == "short steps":
+        return random_window_model(8, context_samples=800, step_samples=200)
+    if shape == "not causal":
+        return replace(random_streaming_model(8, 6, (1,), taps=2), causal=False)
+    layers = {
+        "no history": (stem, head),
+        "one tap": (stem, replace(filtered, weights=filtered.weights[:, :1]), head),
+        "uneven": (replace(wide, weights=wide.weights[:, :2]), stem, filtered, filtered, head),
+        "depthwise last": (stem, replace(filtered, zero_point=0)),
+        "skip last": (stem, filtered, replace(mixed, zero_point=0)),
+    }
+    return replace(model, layers=layers[shape])
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["no history", "one tap", "uneven", "depthwise last", "skip last", "not causal", "short steps"],
+)
+def test_any_network_that_the_engine_runs_is_exported(shape, talk_and_silence, tmp_path):
+    model, samples = tmp_path / "odd.stapes", talk_and_silence[:24_000]
+    model.write_bytes(encode(odd_model(shape)))
+    for target, step in [("onnx", None), ("silero-onnx", 512)]:
+        [result] = drive(export_model(model, target, tmp_path)[-1], [samples])
+        engine = agreement.live_probabilities(model, samples, step)
+        assert np.abs(result - engine).mean() < min(0.02, engine.std() / 2)
+
+
+def test_two_steps_at_once_are_the_same_as_one_at_a_time(model_files, talk_and_silence, tmp_path):
+    plain, slot = (
+        drive(export_model(model_files["streaming"], target, tmp_path)[-1], [talk_and_silence])[0]
+        for target in ["onnx", "silero-onnx"]
+    )
+    assert np.abs(plain[1::2] - slot).mean() < 1e-3
+
+
+def test_an_unknown_frontend_or_layer_is_refused():
+    network = decode(load_model("base").data)
+    vars(network.frontend)["name"] = "cochlear"
+    with pytest.raises(StapesError, match="'cochlear' frontend"):
+        Twin(network)
+    vars(network.layers[1])["kind"] = "recurrent"
+    with pytest.raises(StapesError, match="'recurrent' layers"):
+        Twin(network)
+
+
+@pytest.mark.parametrize("target", ["onnx", "silero-onnx", "torchscript"])
 def test_nan_and_infinity_do_not_poison_the_state(target, model_files, conversation, tmp_path):
     *_, description = export_model(model_files["streaming"], target, tmp_path)
     broken, mended = np.tile(conversation[20_000:30_000].astype(np.float32), (2, 1))
@@ -114,15 +179,17 @@ def test_the_onnx_file_is_valid_and_as_described(name, ports, int8, model_files,
     }
     assert list(found) == ports
     assert found == {p["name"]: p["shape"] for p in description["inputs"] + description["outputs"]}
-    convolutions = {node.op_type for node in graph.node if "Conv" in node.op_type}
-    assert convolutions == {"QLinearConv" if int8 else "Conv"}
+    operators = {node.op_type for node in graph.node}
+    assert ("QLinearConv" in operators) == int8
+    assert not (int8 and "Conv" in operators)
     assert description["weight_bytes"] < description["file_bytes"] == file.stat().st_size
 
 
 def test_onnx_and_tflite_need_no_torch(model_files, tmp_path):
     script = (
         "import sys; sys.modules['torch'] = None; from stapes.export.targets import export_model\n"
-        "for target in ['onnx', 'tflite']: export_model(sys.argv[1], target, sys.argv[2])"
+        "for target in ['onnx', 'silero-onnx', 'tflite']:\n"
+        "    export_model(sys.argv[1], target, sys.argv[2])"
     )
     subprocess.run([sys.executable, "-c", script, model_files["streaming"], tmp_path], check=True)
 

@@ -8,7 +8,7 @@ import tflite
 from random_models import random_streaming_model, random_window_model
 from tflite_micro.python.tflite_micro.runtime import Interpreter
 
-import stapes
+from stapes.export.agreement import live_probabilities
 from stapes.export.drivers import drive
 from stapes.export.targets import export_model
 from stapes.export.tflite_arena import arena_bytes
@@ -22,7 +22,7 @@ SILENCE = np.zeros(16_000, np.int16)
 def assert_same_as_engine(model, folder, recordings):
     *_, description = export_model(model, "tflite", folder)
     for samples, result in zip(recordings, drive(description, recordings), strict=True):
-        engine = stapes.probabilities(samples, sample_rate=16_000, model=model).values
+        engine = live_probabilities(model, samples)
         # Neighbouring logits are more than 2e-5 apart in probability, so this is the same logit.
         np.testing.assert_allclose(result, engine, atol=1e-5, rtol=0)
 
@@ -78,7 +78,9 @@ def test_the_stated_arena_is_enough_and_not_far_too_much(model, capfd):
     assert used <= arena_bytes(graph) <= 1.25 * used + 6144
 
 
-@pytest.mark.parametrize(("name", "silent"), [("streaming", 32768), ("window", 0)])
+@pytest.mark.parametrize(
+    ("name", "silent"), [("streaming", 32768), ("frugal", 32768), ("window", 0)]
+)
 def test_the_frontend_links_alone_from_cpp(name, silent, model_files, tmp_path):
     export_model(model_files[name], "tflite", tmp_path, prefix="vad")
     (tmp_path / "main.cpp").write_text(

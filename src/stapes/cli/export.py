@@ -25,6 +25,6 @@ def command(
     ] = None,
     force: ForceOption = False,
 ) -> None:
-    """Write a model as a C library, or for ONNX, TFLite Micro or TorchScript."""
+    """Write a model as a C library, or for ONNX, a Silero slot, TFLite Micro or TorchScript."""
     for path in export_model(model, target, out, int8=int8, prefix=prefix, force=force):
         print(path)

@@ -17,19 +17,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import stapes
 from stapes.audio import find_audio, read_mono
 from stapes.errors import StapesError, describe
 from stapes.evaluation.measures.metrics import roc_auc
+from stapes.evaluation.tables import markdown_table
 from stapes.export.drivers import drive
 from stapes.export.targets import export_model
+from stapes.labels.grid import on_grid
 from stapes.labels.reading import find_labels, read_labels
-from stapes.model import shipped_models
+from stapes.model import ModelChoice, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
+from stapes.scoring import Scorer
 
-EXPORTS = ("onnx", "onnx-int8", "torchscript", "tflite")
+EXPORTS = ("onnx", "onnx-int8", "silero-onnx", "torchscript", "tflite")
 MAX_MEAN_DIFFERENCE = 0.03
 MAX_AUC_DIFFERENCE = 0.003
+_HEADER = (
+    *("Model", "Export", "Weight bytes", "File bytes", "Arena bytes"),
+    *("Mean difference", "Largest difference", "Engine's AUC", "Change in AUC"),
+)
 
 Recording = tuple[NDArray[np.int16], Sequence[tuple[float, float]]]
 """Samples, and where the speech is in seconds."""
@@ -53,32 +59,39 @@ class Agreement:
         )
 
 
+def live_probabilities(
+    model: ModelChoice, samples: NDArray[np.int16], step_samples: int | None = None
+) -> NDArray[np.float32]:
+    """The engine's newest live probability after each ``step_samples``: what an export gives."""
+    loaded = load_model(model)
+    values = np.insert(Scorer(loaded, sample_rate=SAMPLE_RATE).push(samples), 0, 0)
+    step = step_samples or loaded.step_samples
+    return values[np.arange(step, len(samples) + 1, step) // loaded.step_samples]
+
+
 def compare(model: str, export: str, recordings: Sequence[Recording]) -> Agreement:
     """``export`` is one of ``EXPORTS``. A step is speech if its centre is."""
     audio = [samples for samples, _ in recordings]
-    target, _, int8 = export.partition("-")
+    target = export.removesuffix("-int8")
     with TemporaryDirectory() as folder:
-        paths = export_model(model, target, folder, int8=bool(int8))
+        paths = export_model(model, target, folder, int8=target != export)
         [path] = [path for path in paths if path.suffix == ".json"]
         description = json.loads(path.read_text(encoding="utf-8"))
         results = drive(path, audio)
-    engine = np.concatenate(
-        [stapes.probabilities(x, sample_rate=SAMPLE_RATE, model=model).values for x in audio]
-    )
-    labels = []
-    for result, (_, spans) in zip(results, recordings, strict=True):
-        centres = (np.arange(len(result)) + 0.5) * description["step_samples"] / SAMPLE_RATE
-        labels.append(np.searchsorted(np.ravel(spans), centres) % 2)
-    exported, truth = np.concatenate(results), np.concatenate(labels)
+    step = description["step_samples"]
+    engine = np.concatenate([live_probabilities(model, samples, step) for samples in audio])
+    pairs = zip(results, recordings, strict=True)
+    truth = np.concatenate([on_grid(spans, len(result), step) for result, (_, spans) in pairs])
+    exported = np.concatenate(results)
     difference = np.abs(exported - engine)
     auc = roc_auc(truth, engine)
     change = roc_auc(truth, exported) - auc
     return Agreement(description, difference.mean(), difference.max(), auc, change)
 
 
-def _row(model: str, export: str, result: Agreement) -> str:
+def _row(model: str, export: str, result: Agreement) -> list[str]:
     sizes = [result.description.get(f"{what}_bytes") for what in ("weight", "file", "arena")]
-    cells = [
+    return [
         model,
         export,
         *(f"{size:,}" if size else "" for size in sizes),
@@ -87,7 +100,6 @@ def _row(model: str, export: str, result: Agreement) -> str:
         f"{result.engine_auc:.4f}",
         f"{result.auc_difference:+.4f}",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -103,22 +115,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise StapesError(f"{path} has no label file beside it")
         recordings.append((read_mono(path), read_labels(labels)))
     minutes = sum(len(samples) for samples, _ in recordings) / SAMPLE_RATE / 60
+    results = {
+        (model, export): compare(model, export, recordings)
+        for model in options.model or shipped_models()
+        for export in options.export or EXPORTS
+    }
     print(
         "# Exports against the engine\n\n"
         f"Written by `{parser.prog}`, from {len(recordings)} labelled recordings "
-        f"({minutes:.1f} minutes). [Other runtimes](export.md#agreement) gives the method.\n\n"
-        "| Model | Export | Weight bytes | File bytes | Arena bytes | Mean difference "
-        "| Largest difference | Engine's AUC | Export's, less that |\n" + "|---" * 9 + "|"
+        f"({minutes:.1f} minutes). [Other runtimes](export.md#agreement) gives the method.\n"
     )
-    passed = True
-    for model in options.model or shipped_models():
-        for export in options.export or EXPORTS:
-            result = compare(model, export, recordings)
-            print(_row(model, export, result), flush=True)
-            if not result.within_limits:
-                print(f"{model} as {export} is outside the limits", file=sys.stderr)
-                passed = False
-    return 0 if passed else 1
+    rows = [_row(*names, result) for names, result in results.items()]
+    print(markdown_table(_HEADER, rows, keys=2), end="")
+    outside = [names for names, result in results.items() if not result.within_limits]
+    for model, export in outside:
+        print(f"{model} as {export} is outside the limits", file=sys.stderr)
+    return 1 if outside else 0
 
 
 if __name__ == "__main__":

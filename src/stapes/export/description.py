@@ -16,6 +16,7 @@ def describe(model: Model, target: str, details: Mapping[str, object]) -> bytes:
         "format": target,
         "model": model.name,
         "family": model.family,
+        "frontend": model.frontend.name,
         "parameters": model.parameters,
         "sample_rate": SAMPLE_RATE,
         "step_samples": model.step_samples,

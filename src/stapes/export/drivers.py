@@ -25,24 +25,46 @@ Feeds = dict[str, NDArray[np.float32]]
 
 
 def drive(description_path: Path, recordings: Sequence[NDArray[np.int16]]) -> list[NDArray[Any]]:
-    """Return the probability of each whole step of each 16 kHz recording."""
+    """Return the live probability of each whole step of each 16 kHz recording."""
     description = json.loads(description_path.read_text(encoding="utf-8"))
     if description["format_version"] > FORMAT_VERSION:
         raise StapesError(f"{description_path} was written by a newer release")
     step = description["step_samples"]
     steps = [samples[: len(samples) // step * step].reshape(-1, step) for samples in recordings]
-    driver = {"onnx": _onnx, "torchscript": _torchscript, "tflite": _tflite}
-    return driver[description["format"]](description_path.parent, description, steps)
+    drivers = {"onnx": _onnx, "silero-onnx": _slot, "torchscript": _torchscript, "tflite": _tflite}
+    if (target := description["format"]) not in drivers:
+        raise StapesError(f"{description_path}: there is no driver for '{target}' exports")
+    return drivers[target](description_path.parent, description, steps)
 
 
-def _onnx(folder: Path, description: Description, steps: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _session(path: Path) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(folder / description["file"], options)
+    return onnxruntime.InferenceSession(path, options)
+
+
+def _onnx(folder: Path, description: Description, steps: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    session = _session(folder / description["file"])
     names = [port["name"] for port in description["outputs"]]
     return _as_batch(lambda feeds: session.run(names, feeds), description, steps)
+
+
+def _slot(folder: Path, description: Description, steps: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    session = _session(folder / description["file"])
+    audio, state, rate = description["inputs"]
+    results = []
+    for recording in steps:
+        feeds = {port["name"]: np.zeros(port["shape"], port["dtype"]) for port in (audio, state)}
+        feeds[rate["name"]] = np.array(description["sample_rate"], rate["dtype"])
+        results.append(np.empty(len(recording), np.float32))
+        for index, frame in enumerate(recording.astype(audio["dtype"]) / 32768):
+            context = feeds[audio["name"]][:, -description["context_samples"] :]
+            feeds[audio["name"]] = np.hstack([context, frame[None]])
+            probability, feeds[state["name"]] = session.run(None, feeds)
+            results[-1][index] = probability.item()
+    return results
 
 
 def _torchscript(

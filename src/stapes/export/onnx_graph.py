@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from importlib.metadata import version
 
 import numpy as np
-from onnx import TensorProto, ValueInfoProto, helper
 
 from stapes.export.description import describe
-from stapes.export.onnx_operations import IR_VERSION, OPSET, OnnxOperations, Value
-from stapes.export.tensors import State
-from stapes.export.twin import detect_step, float_layer, interface
+from stapes.export.onnx_operations import OPSET, OnnxOperations, Value, port
+from stapes.export.twin import Twin
 from stapes.export.wiring import Convolution
 from stapes.model import Model
 from stapes.model_file import decode
@@ -18,36 +15,23 @@ from stapes.model_file import decode
 
 def export_files(model: Model, *, int8: bool) -> dict[str, bytes]:
     """Return each file's contents by its path."""
-    network = decode(model.data)
     ops = OnnxOperations()
-    state = State(ops, Value(ops, "state"))
-    layer = partial(_int8_layer, ops) if int8 else partial(float_layer, ops)
-    probability = detect_step(ops, network, Value(ops, "audio"), state, layer)
-    ops.node("Identity", probability, name="probability")
-    inputs, outputs = [_port("audio", model.step_samples)], [_port("probability", 1)]
-    if state.size:
-        ops.node("Identity", state.following(), name="next_state")
-        inputs.append(_port("state", state.size))
-        outputs.append(_port("next_state", state.size))
-    data = helper.make_model(
-        helper.make_graph(ops.nodes, "stapes", inputs, outputs, list(ops.constants.values())),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="stapes",
-        producer_version=version("stapes"),
-    ).SerializeToString()
+    twin = Twin(decode(model.data), layer=partial(_int8_layer, ops) if int8 else None)
+    probability, next_state = twin.run(ops, Value(ops, "audio"), Value(ops, "state"))
+    inputs = [port("audio", "batch", model.step_samples)]
+    outputs = [(port("probability", "batch", 1), probability)]
+    if twin.state_size:
+        inputs.append(port("state", "batch", twin.state_size))
+        outputs.append((port("next_state", "batch", twin.state_size), next_state))
+    data = ops.serialise(inputs, outputs)
     file = f"{model.name}.int8.onnx" if int8 else f"{model.name}.onnx"
     details = {
         "file": file,
         "opset": OPSET,
-        **interface(network, state.size, "int8" if int8 else "float32"),
+        **twin.interface("int8" if int8 else "float32"),
         "file_bytes": len(data),
     }
     return {file: data, f"{file}.json": describe(model, "onnx", details)}
-
-
-def _port(name: str, size: int) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
 
 
 def _int8_layer(ops: OnnxOperations, step: Convolution, inputs: Sequence[Value]) -> Value:

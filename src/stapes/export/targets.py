@@ -1,7 +1,9 @@
 """Choose an export, and write its files."""
 
 import re
+from dataclasses import dataclass
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
 
 from stapes.errors import StapesError, require
@@ -9,11 +11,27 @@ from stapes.files import check_writable, write_file
 from stapes.model import Model, load_model, model_path
 
 
-class Target(StrEnum):
-    C = "c"
-    ONNX = "onnx"
-    TFLITE = "tflite"
-    TORCHSCRIPT = "torchscript"
+@dataclass(frozen=True)
+class _Writer:
+    """A module of this package. Its ``export_files`` takes the model, and ``options`` by name."""
+
+    module: str
+    options: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    """The extra to install, then the modules that it brings."""
+    integer: bool = False
+    """Whether its layers are always integer ones."""
+
+
+_WRITERS = {
+    "c": _Writer("c_library", ("prefix",), integer=True),
+    "onnx": _Writer("onnx_graph", ("int8",), ("export", "onnx")),
+    "silero-onnx": _Writer("silero_slot", (), ("export", "onnx")),
+    "tflite": _Writer("tflite_micro", ("prefix",), ("export", "flatbuffers", "tflite"), True),
+    "torchscript": _Writer("torchscript", ("weights",), ("train", "torch")),
+}
+
+Target = StrEnum("Target", {name.upper().replace("-", "_"): name for name in _WRITERS})  # type: ignore[misc]
 
 
 def export_model(
@@ -32,14 +50,20 @@ def export_model(
     ``int8`` chooses ONNX's integer layers. ``prefix`` starts every C name, and is ``stapes_`` and
     the model's name by default. If any file is in the way, nothing is written without ``force``.
     """
-    target = Target(target)
-    if int8 and target is Target.TORCHSCRIPT:
-        raise StapesError("TorchScript is float only; for INT8, export onnx, tflite or c")
-    if prefix is not None and target not in (Target.C, Target.TFLITE):
+    if target not in _WRITERS:
+        raise StapesError(f"'{target}' is no export format ({', '.join(_WRITERS)})")
+    writer = _WRITERS[target]
+    if int8 and not (writer.integer or "int8" in writer.options):
+        raise StapesError(f"the {target} export is float only; for INT8, export onnx, tflite or c")
+    if prefix is not None and "prefix" not in writer.options:
         raise StapesError(f"a prefix names C code, and the {target} export has none")
     loaded = load_model(model)
     weights = model_path(model or loaded.name).with_suffix(".safetensors")
-    contents = _contents(loaded, weights, target, int8, _prefix(loaded, prefix))
+    options = {"int8": int8, "prefix": _prefix(loaded, prefix), "weights": weights}
+    if writer.needs:
+        require(*writer.needs)
+    module = import_module(f"stapes.export.{writer.module}")
+    contents = module.export_files(loaded, **{name: options[name] for name in writer.options})
     files = {Path(folder, path): content for path, content in contents.items()}
     if Path(folder).is_dir() and Path(folder).samefile(weights.parent):
         files.pop(Path(folder, weights.name), None)  # It is there already.
@@ -59,28 +83,3 @@ def _prefix(model: Model, chosen: str | None) -> str:
             f"the prefix {chosen!r} must be a lower-case letter, then such letters, digits or _"
         )
     return chosen
-
-
-def _contents(
-    model: Model, weights: Path, target: Target, int8: bool, prefix: str
-) -> dict[str, bytes]:
-    match target:
-        case Target.C:
-            from stapes.export import c_library
-
-            return c_library.export_files(model, prefix)
-        case Target.ONNX:
-            require("export", "onnx")
-            from stapes.export import onnx_graph
-
-            return onnx_graph.export_files(model, int8=int8)
-        case Target.TFLITE:
-            require("export", "flatbuffers", "tflite")
-            from stapes.export import tflite_micro
-
-            return tflite_micro.export_files(model, prefix)
-        case Target.TORCHSCRIPT:
-            require("train", "torch")
-            from stapes.export import torchscript
-
-            return torchscript.export_files(model, weights)

@@ -19,7 +19,7 @@ from stapes.model_file import decode
 from stapes.model_file.features import frontend_bytes
 
 # The engine's files whose work the interpreter does.
-_NETWORK_FILES = re.compile("detector|scorer|model|network|layer|int4")
+_NETWORK_FILES = re.compile("detector|scorer|model|network|causal|centred|layer|int4")
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:
@@ -39,7 +39,7 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
         "arena_bytes": arena_bytes(graph),
     }
     values = sizes | {
-        "family": rename(f"STAPES_{frontend.family.upper()}", prefix),
+        "family": rename(f"STAPES_{frontend.name.upper()}", prefix),
         "bands": frontend.bands,
         "step_samples": frontend.step_samples,
         "context_samples": frontend.context_samples,
@@ -58,7 +58,7 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
         "sources": source_paths(files, prefix),
         "inputs": [_port(graph.inputs[0]), *states],
         "outputs": [_port(tensor) for tensor in graph.outputs],
-        "zero_features_are_silence": frontend.family == "window",
+        "zero_features_are_silence": frontend.name == "window",
         "operators": graph.operator_names,
         **sizes,
         "weight_bytes": sum(

@@ -7,12 +7,17 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from stapes.export.tensors import Function
+from stapes.export.tensors import Function, is_sparse
 
 
 class TorchOperations:
     def constant(self, values: ArrayLike) -> Tensor:
-        return torch.from_numpy(np.array(values, np.float32))
+        array = np.array(values, np.float32)
+        if not is_sparse(array):
+            return torch.from_numpy(array)
+        places = np.flatnonzero(array)
+        entries = torch.from_numpy(places), torch.from_numpy(array.ravel()[places])
+        return torch.zeros(array.size, dtype=torch.float32).scatter(0, *entries).view(array.shape)
 
     def apply(self, function: Function, x: Tensor) -> Tensor:
         result: Tensor = getattr(torch, function)(x)
@@ -24,6 +29,15 @@ class TorchOperations:
     def clip(self, x: Tensor, low: float, high: float) -> Tensor:
         return x.clamp(low, high)
 
+    def ramp(self, x: Tensor, low: float, high: float) -> Tensor:
+        return ((x - low) / (high - low)).clamp(0, 1)
+
+    def scale_negatives(self, x: Tensor, factors: ArrayLike) -> Tensor:
+        return torch.prelu(x, self.constant(factors))
+
+    def multiply_add(self, left: Tensor, right: Tensor, added: Tensor) -> Tensor:
+        return torch.addmm(added, left, right)
+
     def mean(self, x: Tensor, axis: int = -1) -> Tensor:
         return x.mean(axis, keepdim=True)
 
@@ -31,22 +45,22 @@ class TorchOperations:
         return x.amax(axis, keepdim=True)
 
     def join(self, parts: Sequence[Tensor], axis: int = -1) -> Tensor:
-        return torch.cat(list(parts), axis)
+        return torch.cat(list(parts), axis) if len(parts) > 1 else parts[0]
+
+    def split(self, x: Tensor, sizes: Sequence[int], axis: int = -1) -> list[Tensor]:
+        return list(x.split_with_sizes(list(sizes), axis)) if len(sizes) > 1 else [x]
 
     def cut(self, x: Tensor, start: int, stop: int) -> Tensor:
         return x[..., start:stop]
 
     def take(self, x: Tensor, indices: ArrayLike) -> Tensor:
-        return x[..., torch.from_numpy(np.array(indices, np.int64))]
+        return x.index_select(1, torch.from_numpy(np.array(indices, np.int32)))
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(-1, *shape)
 
     def transpose(self, x: Tensor) -> Tensor:
         return x.transpose(1, 2)
-
-    def power_spectrum(self, x: Tensor) -> Tensor:
-        return torch.view_as_real(torch.fft.rfft(x)).square().sum(-1)
 
     def convolve(
         self,

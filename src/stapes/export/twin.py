@@ -1,71 +1,107 @@
-"""One step of the whole detector, from raw audio to a probability, as tensor operations.
+"""The whole detector, from raw audio to the live probability, as tensor operations.
 
-The network is the model file's own, so it is the one that was calibrated and scored. Its
-activations are codes less their zero point, (batch, channels, frames), and a fresh state is zeros.
+The network is the model file's own, so it is the one that was calibrated and scored.
 """
 
-from collections.abc import Callable, Sequence
+from functools import partial
+from math import prod
 
 import numpy as np
 
+from stapes.export import twin_convolutions, twin_frontends, twin_matrices
 from stapes.export.tensors import Operations, State, Tensor
-from stapes.export.twin_frontends import features
-from stapes.export.wiring import Convolution, convolutions
-from stapes.model_file.layers import LOGIT_SCALE, IntegerModel
-
-LayerFunction = Callable[[Convolution, Sequence[Tensor]], Tensor]
-"""Runs a layer on its input and, if it has one, its skip."""
+from stapes.export.twin_convolutions import LayerFunction
+from stapes.export.twin_history import History
+from stapes.export.wiring import convolutions
+from stapes.model_file.layers import IntegerModel
 
 
-def detect_step(
-    ops: Operations, model: IntegerModel, audio: Tensor, state: State, layer: LayerFunction
-) -> Tensor:
-    """Return (batch, 1) probabilities for (batch, step) samples from -1 to 1."""
-    samples = ops.apply("round", ops.clip(ops.without_nan(audio) * 32768, -32768, 32767))
-    codes = features(ops, model.frontend, samples, state)
-    tensors = [ops.transpose(codes)]
-    for index, step in enumerate(convolutions(model)):
-        source = tensors[-1]
-        if step.history:
-            past = state.read(f"layer {index}", step.channels * step.history)
-            source = ops.join([ops.reshape(past, step.channels, step.history), source])
-            state.write(f"layer {index}", ops.cut(source, 1, step.history + 1))
-        skip = [] if step.layer.skip is None else [tensors[step.layer.skip]]
-        tensors.append(layer(step, [source, *skip]))
-    probability = ops.apply("sigmoid", ops.reshape(tensors[-1], 1) * LOGIT_SCALE)
-    if model.frontend.family == "streaming":
-        return probability
-    flat = ops.reshape(codes, model.frontend.frames * model.frontend.features)
-    return probability * ops.apply("sign", ops.largest(ops.apply("abs", flat)))
+class Twin:
+    """Takes one step of each stream of a batch, or several ``steps`` of one causal stream.
 
+    ``layer`` replaces the float arithmetic of each layer.
+    """
 
-def float_layer(ops: Operations, step: Convolution, inputs: Sequence[Tensor]) -> Tensor:
-    """Compute as the engine does, and saturate where it does, but round nothing."""
-    weights = ops.constant(step.kernel * step.factor[:, None, None])
-    bias = ops.constant(step.layer.bias * step.factor)
-    source = ops.join(inputs, 1) if len(inputs) > 1 else inputs[0]
-    total = ops.convolve(source, weights, bias, step.groups, step.dilation, step.padding)
-    return ops.clip(total, -128 - step.layer.zero_point, 127 - step.layer.zero_point)
+    def __init__(
+        self, model: IntegerModel, steps: int = 1, layer: LayerFunction | None = None
+    ) -> None:
+        self._frontend, self._layers = model.frontend, convolutions(model)
+        self._steps, self._layer = steps, layer
+        self._sizes = twin_frontends.state_sizes(model.frontend)
+        self._history = None
+        if model.causal and layer is None:
+            head_size = sum(self._sizes.values())
+            self._history = History([x for x in self._layers if x.history], steps, head_size)
+            if spare := self._history.head_size - head_size:
+                self._sizes["spare"] = spare
+        else:
+            self._sizes |= twin_convolutions.state_sizes(self._layers)
+        self.state_shape = self._history.shape if self._history else (1, sum(self._sizes.values()))
+        self.state_size = prod(self.state_shape)
 
+    def run(self, ops: Operations, audio: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """As ``run_shaped``, with a state of (batch, size), or none if that size is 0."""
+        if not self.state_size:
+            return self._convolve(ops, audio, State(ops, None, {})), None
+        probability, state = self.run_shaped(ops, audio, ops.reshape(state, *self.state_shape))
+        return probability, ops.reshape(state, self.state_size)
 
-def interface(model: IntegerModel, state_size: int, weight_type: str) -> dict[str, object]:
-    """Describe the graph's inputs, outputs and weights for the JSON file."""
+    def run_shaped(
+        self, ops: Operations, audio: Tensor, state: Tensor, running: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """For samples from -1 to 1, the newest step's probability and the next state.
 
-    def port(name: str, size: int, **more: object) -> dict[str, object]:
-        return {"name": name, "dtype": "float32", "shape": ["batch", size], **more}
+        ``running`` promises that the state is not a fresh one.
+        """
+        if self._history is None:
+            parts = State(ops, ops.reshape(state, self.state_size), self._sizes, running)
+            probability = self._convolve(ops, audio, parts)
+            return probability, ops.reshape(ops.join(parts.following()), *self.state_shape)
+        parts = State(ops, self._history.head(ops, state), self._sizes, running)
+        codes, totals = self._codes(ops, audio, parts), partial(self._history.totals, ops, state)
+        logit, inputs = twin_matrices.logit(ops, self._layers, codes, self._steps, totals)
+        next_state = self._history.following(ops, state, parts.following(), inputs)
+        return ops.apply("sigmoid", logit), next_state
 
-    inputs = [port("audio", model.frontend.step_samples, range=[-1, 1])]
-    outputs = [port("probability", 1, range=[0, 1])]
-    if state_size:
-        inputs.append(port("state", state_size, initial=0, fed_from="next_state"))
-        outputs.append(port("next_state", state_size))
-    width = np.dtype(weight_type).itemsize
-    weight_bytes = sum(
-        step.weights.size * width + 4 * step.channels for step in convolutions(model)
-    )
-    return {
-        "inputs": inputs,
-        "outputs": outputs,
-        "weight_type": weight_type,
-        "weight_bytes": weight_bytes,
-    }
+    def _codes(self, ops: Operations, audio: Tensor, state: State) -> Tensor:
+        samples = ops.apply("round", ops.without_nan(ops.clip(audio * 32768, -32768, 32767)))
+        return twin_frontends.features(ops, self._frontend, samples, state, self._steps)
+
+    def _convolve(self, ops: Operations, audio: Tensor, state: State) -> Tensor:
+        shape = self._frontend.frames, self._frontend.features
+        codes = ops.reshape(self._codes(ops, audio, state), *shape)
+        logit = twin_convolutions.logit(ops, self._layers, codes, state, self._layer)
+        probability = ops.apply("sigmoid", logit)
+        if self._frontend.name != "window":
+            return ops.split(probability, [1] * self._steps, 0)[-1]
+        largest = ops.largest(ops.apply("abs", ops.reshape(codes, prod(shape))))
+        return probability * ops.apply("sign", largest)  # All-zero features are digital silence.
+
+    def weight_bytes(self, weight_type: str) -> int:
+        """Of the layers' weights and biases."""
+        weights = sum(
+            np.size(values)
+            for step in self._layers
+            for values in (step.layer.weights, step.layer.skip_weights)
+            if values is not None
+        )
+        biases = sum(step.channels for step in self._layers)
+        return int(weights * np.dtype(weight_type).itemsize + 4 * biases)
+
+    def interface(self, weight_type: str) -> dict[str, object]:
+        """Describe the graph's inputs, outputs and weights for the JSON file."""
+
+        def port(name: str, size: int, **more: object) -> dict[str, object]:
+            return {"name": name, "dtype": "float32", "shape": ["batch", size], **more}
+
+        inputs = [port("audio", self._frontend.step_samples, range=[-1, 1])]
+        outputs = [port("probability", 1, range=[0, 1])]
+        if self.state_size:
+            inputs.append(port("state", self.state_size, initial=0, fed_from="next_state"))
+            outputs.append(port("next_state", self.state_size))
+        return {
+            "inputs": inputs,
+            "outputs": outputs,
+            "weight_type": weight_type,
+            "weight_bytes": self.weight_bytes(weight_type),
+        }

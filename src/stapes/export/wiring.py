@@ -1,10 +1,11 @@
 """What every graph export needs to know about a table of layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.errors import StapesError
 from stapes.model_file.layers import IntegerModel, Layer, real_factor
 
 
@@ -22,9 +23,9 @@ class Convolution:
     input_zero_point: int
     skip_zero_point: int = 0
     history: int = 0
-    """Earlier frames that a streaming layer keeps as state."""
+    """Earlier frames that a causal layer keeps as state."""
     padding: tuple[int, int] = (0, 0)
-    """Frames of zeros before and after a window layer's input."""
+    """Frames of zeros before and after a centred layer's input."""
 
     @property
     def channels(self) -> int:
@@ -52,6 +53,11 @@ class Convolution:
         return real_factor(self.layer.multiplier, self.layer.shift)
 
     @property
+    def limits(self) -> tuple[int, int]:
+        """Where the output saturates, in codes less the zero point."""
+        return -128 - self.layer.zero_point, 127 - self.layer.zero_point
+
+    @property
     def joined_bias(self) -> NDArray[np.int64]:
         """The bias for a runtime that takes the input's zero point off the skip's codes too."""
         skip_weights = self.weights[:, self.layer.weights.shape[1] :]
@@ -60,24 +66,46 @@ class Convolution:
 
 
 def convolutions(model: IntegerModel) -> list[Convolution]:
-    """Restate each layer of ``model`` as a convolution."""
-    frames = model.frontend.frames
-    zero_points = [0, *(layer.zero_point for layer in model.layers)]
+    """Restate each layer of ``model`` as a convolution. The last gives the live logit alone."""
+    frames, layers = model.frontend.frames, _live_layers(model)
+    zero_points = [0, *(layer.zero_point for layer in layers)]
     result = []
-    for layer, zero_point in zip(model.layers, zero_points, strict=False):
+    for layer, zero_point in zip(layers, zero_points, strict=False):
         if layer.kind == "mean":
             step = Convolution(layer, np.ones((len(layer.bias), frames), np.int8), True, zero_point)
             frames = 1
         elif layer.kind == "pointwise":
             skip_zero_point = 0 if layer.skip is None else zero_points[layer.skip]
             step = Convolution(layer, _with_skip(layer), False, zero_point, skip_zero_point)
-        else:
+        elif layer.kind == "depthwise":
             reach = (layer.weights.shape[1] - 1) * layer.dilation
-            causal = model.frontend.family == "streaming"
-            history, padding = (reach, (0, 0)) if causal else (0, (reach // 2, reach - reach // 2))
+            centred = (reach // 2, reach - reach // 2)
+            history, padding = (reach, (0, 0)) if model.causal else (0, centred)
             step = Convolution(layer, layer.weights, True, zero_point, 0, history, padding)
+        else:
+            raise StapesError(f"no graph export has '{layer.kind}' layers")
         result.append(step)
     return result
+
+
+def _live_layers(model: IntegerModel) -> tuple[Layer, ...]:
+    *body, last = model.layers
+    if not model.settled_steps:
+        return model.layers
+    if last.kind != "pointwise":
+        # Twice the first channel, times 128 / 256.
+        scale = np.array([128], np.uint8), np.zeros(1, np.uint8)
+        first = Layer("pointwise", np.array([[2, 0]], np.int8), np.zeros(1, np.int32), *scale)
+        return (*model.layers, first)
+    live = replace(
+        last,
+        weights=last.weights[:1],
+        bias=last.bias[:1],
+        multiplier=last.multiplier[:1],
+        shift=last.shift[:1],
+        skip_weights=None if last.skip is None else _with_skip(last)[:1, last.weights.shape[1] :],
+    )
+    return (*body, live)
 
 
 def _with_skip(layer: Layer) -> NDArray[np.int8]:

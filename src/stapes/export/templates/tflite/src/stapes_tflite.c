@@ -10,7 +10,7 @@ stapes_status stapes_start_frontend(stapes_frontend **frontend, stapes_frontend_
 
 uint16_t stapes_step_probability(const int8_t *features, int8_t logit)
 {
-    int heard = settings.family == STAPES_STREAMING;
+    int heard = settings.family != STAPES_WINDOW;
     for (size_t i = 0; !heard && i < STAPES_FEATURE_BYTES; i++) heard = features[i] != 0;
     return heard ? stapes_probability(logit) : 0;
 }

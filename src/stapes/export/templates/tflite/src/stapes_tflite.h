@@ -32,7 +32,7 @@ typedef struct {
 
 stapes_status stapes_start_frontend(stapes_frontend **frontend, stapes_frontend_memory *memory);
 
-/* The probability that the engine gives for a step with these features and this logit. */
+/* The live probability that the engine gives for a step with these features and this logit. */
 uint16_t stapes_step_probability(const int8_t *features, int8_t logit);
 
 #ifdef __cplusplus
