@@ -20,6 +20,7 @@ import webrtcvad
 from stapes.audio import find_audio, read_mono
 from stapes.compat import silero_vad as our_silero_vad
 from stapes.compat import webrtcvad as our_webrtcvad
+from stapes.evaluation.tables import markdown_table
 from stapes.labels.grid import FRAME_SAMPLES, on_grid
 from stapes.labels.reading import find_labels, read_labels
 
@@ -78,12 +79,13 @@ def main() -> None:
         f"`Vad({mode}).is_speech`": (partial(frame_by_frame, mode), webrtcvad, our_webrtcvad)
         for mode in range(4)
     }
-    print("| F1, theirs / ours |", *(f"{folder.name} |" for folder in folders), "Mean |")
-    print("|---" * (len(folders) + 2) + "|")
+    rows = []
     for name, (program, *modules) in programs.items():
         scores = np.array([[f1(program, module, each) for module in modules] for each in sets])
-        cells = (f"{theirs:.3f} / {ours:.3f} |" for theirs, ours in [*scores, scores.mean(axis=0)])
-        print(f"| {name} |", *cells, flush=True)
+        pairs = [*scores, scores.mean(axis=0)]
+        rows.append([name, *(f"{theirs:.3f} / {ours:.3f}" for theirs, ours in pairs)])
+    header = ["F1, theirs / ours", *(folder.name for folder in folders), "Mean"]
+    print(markdown_table(header, rows), end="")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ class Scorer:
 
     def _start(self, channels: int, channel: int | None) -> None:
         self.channels = checked_channels(channels, channel)
-        self._engine = _engine.Scorer(
+        self.engine = _engine.Scorer(
             self.model.handle,
             self.sample_rate,
             channels,
@@ -87,23 +87,23 @@ class Scorer:
         return self._flush(settled=True)
 
     def _flush(self, settled: bool) -> NDArray[np.float32]:
-        codes, _ = self._engine.finish(0, settled)
+        codes, _ = self.engine.finish(0, settled)
         self.reset()
         return to_values(codes)
 
     @property
     def probability(self) -> float:
         """The newest live probability; 0.0 before the first."""
-        return self._engine.probability()
+        return self.engine.probability()
 
     def push_codes(self, chunk: Chunk) -> bytes:
         """As ``push``, in the engine's units."""
-        codes = self._engine.push(chunk) if self._direct else None
+        codes = self.engine.push(chunk) if self._direct else None
         return self._convert_and_push(chunk, settled=False) if codes is None else codes
 
     def settled_codes(self, chunk: Chunk) -> bytes:
         """As ``push_settled``, in the engine's units."""
-        codes = self._engine.push_settled(chunk) if self._direct else None
+        codes = self.engine.push_settled(chunk) if self._direct else None
         return self._convert_and_push(chunk, settled=True) if codes is None else codes
 
     def _convert_and_push(self, chunk: Chunk, settled: bool) -> bytes:
@@ -116,7 +116,7 @@ class Scorer:
             if samples.shape[1] > 1 or self._channel:
                 self._start(samples.shape[1], self._channel)
             reader.channels, self._direct = self.channels, True
-        codes = self._engine.push_settled(samples) if settled else self._engine.push(samples)
+        codes = self.engine.push_settled(samples) if settled else self.engine.push(samples)
         if codes is None:
             check_floats(samples)
         assert codes is not None, "the binding declined checked samples"
@@ -128,13 +128,13 @@ class Scorer:
 
         Returns the last settled codes, and the count of 16 kHz samples after the last whole step.
         """
-        ending = self._engine.finish(lost_samples, True)
+        ending = self.engine.finish(lost_samples, True)
         self.reader.leftover = b""
         return ending
 
     def reset(self) -> None:
         """Forget all audio."""
-        self._engine.reset()
+        self.engine.reset()
         self.reader.leftover = b""
 
 

@@ -1,5 +1,6 @@
 """Segments, events, and the settings of the engine's segmenter."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
@@ -63,7 +64,7 @@ class SegmenterSettings:
     end_threshold: float | None = None
     """It pauses below this. None is 0.15 below the start threshold, but at least half of it."""
     min_speech_seconds: float = _SPEECH / SAMPLE_RATE
-    """Shorter bursts start no segment."""
+    """A segment with less speech in all is dropped."""
     min_silence_seconds: float = _SILENCE / SAMPLE_RATE
     """Shorter pauses end no segment."""
     pad_seconds: float = _PAD / SAMPLE_RATE
@@ -119,6 +120,13 @@ def to_codes(values: ArrayLike) -> bytes:
     if scores.ndim != 1 or not ((scores >= 0) & (scores <= 1)).all():
         raise StapesError("probabilities must be a flat sequence of numbers from 0 to 1")
     return np.minimum(scores * PROBABILITY_ONE, PROBABILITY_ONE - 1).astype(np.uint16).tobytes()
+
+
+def to_code(value: float) -> bytes:
+    """``to_codes`` of one value, without the cost of an array."""
+    if not 0 <= value < 1:
+        return to_codes([value])
+    return int(value * PROBABILITY_ONE).to_bytes(2, sys.byteorder)
 
 
 def segment_scores(

@@ -170,7 +170,7 @@ class ChunkReader:
         if not samples.size or (flat and (channels == 1 or self.told)):
             if samples.size % channels:
                 raise StapesError(
-                    f"{samples.size} interleaved samples are not whole frames of {channels} channels"
+                    f"{samples.size} interleaved samples do not divide among {channels} channels"
                 )
             return samples.reshape(-1, channels)
         transposed = len(shape) == 2 and shape[0] == channels

@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from stapes.errors import StapesError
-from stapes.stream import Stream
+from stapes.scoring import Scorer
 
 MODES_FILE = Path(__file__).with_name("webrtcvad_modes.json")
 """Written by benchmarks/webrtcvad_modes.py for the default model."""
+
+# Until it has heard the room, a model gives any sound a fair chance of being speech, and that
+# passes the lower modes' thresholds. So a new stream must first pass this one too.
+_WARM_UP_SECONDS = 0.25
+_WARM_UP_THRESHOLD = 0.5
 
 
 @cache
@@ -38,7 +43,10 @@ class Vad:
 
     def __init__(self, mode: int | None = None) -> None:
         self.set_mode(0 if mode is None else mode)
-        self._stream: Stream | None = None
+        self._scorer: Scorer | None = None
+        self._warm_up_left = 0
+        self._usual: tuple[int, int] | None = None
+        """The rate and byte count of frames that need no more checks."""
 
     def set_mode(self, mode: int) -> None:
         """Takes effect from the next frame."""
@@ -48,6 +56,12 @@ class Vad:
 
     def is_speech(self, buf: Any, sample_rate: int, length: int | None = None) -> bool:
         """Whether the next frame of mono 16-bit PCM is speech. ``length`` counts samples."""
+        scorer = self._scorer
+        if scorer and type(buf) is bytes and not length and (sample_rate, len(buf)) == self._usual:
+            engine = scorer.engine
+            engine.push(buf)
+            return engine.probability() >= self._threshold
+
         view = memoryview(buf)
         if view.format.lstrip("<=@") not in ("B", "b", "c", "h"):
             raise Error(f"a frame must be 16-bit PCM, not a buffer of type '{view.format}'")
@@ -60,7 +74,12 @@ class Vad:
                 "a frame must be 10, 20 or 30 ms at 8, 16, 32 or 48 kHz, "
                 f"not {length} samples at {sample_rate} Hz"
             )
-        if self._stream is None or self._stream.sample_rate != sample_rate:
-            self._stream = Stream(sample_rate=sample_rate)
-        self._stream.push(view.tobytes()[: 2 * length])
-        return self._stream.probability >= self._threshold
+        if scorer is None or scorer.sample_rate != sample_rate:
+            self._scorer = scorer = Scorer(sample_rate=sample_rate, channels=1)
+            self._warm_up_left, self._usual = round(_WARM_UP_SECONDS * sample_rate), None
+        scorer.push_codes(view.tobytes()[: 2 * length])
+        if self._warm_up_left > 0:
+            self._warm_up_left -= length
+            return scorer.probability >= max(self._threshold, _WARM_UP_THRESHOLD)
+        self._usual = (sample_rate, 2 * length)
+        return scorer.probability >= self._threshold

@@ -6,6 +6,7 @@
 docs/switching.md lists every difference.
 """
 
+from stapes.compat.silero_vad import utils_vad
 from stapes.compat.silero_vad.audio import collect_chunks, drop_chunks, read_audio, save_audio
 from stapes.compat.silero_vad.iterator import VADIterator
 from stapes.compat.silero_vad.model import SileroModel, SileroVADSequence, load_silero_vad
@@ -27,4 +28,8 @@ __all__ = [
     "load_silero_vad",
     "read_audio",
     "save_audio",
+    "utils_vad",
 ]
+
+__version__ = "6.3"
+"""The version of Silero whose interface this is. Ours is ``stapes.__version__``."""

@@ -3,13 +3,15 @@
 from collections import deque
 from typing import Any
 
+from numpy.typing import NDArray
+
 from stapes import _engine
 from stapes.audio.resampling import checked_rate
 from stapes.audio.samples import check_floats
-from stapes.compat.silero_vad.model import CHUNK_SAMPLES, one_channel
+from stapes.compat.silero_vad.model import CHUNK_SAMPLES, SileroModel, one_channel
 from stapes.compat.silero_vad.timestamps import bare_settings, milliseconds
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.segments import to_codes
+from stapes.segments import to_code
 
 
 class VADIterator:
@@ -48,6 +50,14 @@ class VADIterator:
         self.current_sample = 0
         self.last_speech_end = 0.0
 
+    def _step_end(self) -> int:
+        return -(-(self._steps + 1) * CHUNK_SAMPLES * self.sampling_rate // SAMPLE_RATE)
+
+    def _probability(self, samples: NDArray[Any]) -> float:
+        if type(self.model) is SileroModel:  # making a tensor would cost more than the model does
+            return self.model.push_rows(samples[None], self.sampling_rate)[0]
+        return float(self.model(samples, self.sampling_rate).item())
+
     def __call__(
         self, x: Any, return_seconds: bool = False, time_resolution: int = 1
     ) -> dict[str, Any] | None:
@@ -58,17 +68,18 @@ class VADIterator:
             self._in_force = wanted
 
         samples = one_channel(x)
-        check_floats(samples)
+        if len(samples) > self._step_end() - self.current_sample:
+            check_floats(samples)  # so that a bad end moves nothing on
         # A chunk of another length is taken 32 ms at a time, and its events wait their turn.
         while len(samples):
-            step_end = -(-(self._steps + 1) * CHUNK_SAMPLES * rate // SAMPLE_RATE)
+            step_end = self._step_end()
             wanted_samples = step_end - self.current_sample
             part, samples = samples[:wanted_samples], samples[wanted_samples:]
-            probability = self.model(part, rate).item()
+            probability = self._probability(part)
             self.current_sample += len(part)
             if self.current_sample == step_end:
                 self._steps += 1
-                self._events += self._segmenter.push(to_codes([probability]))
+                self._events += self._segmenter.push(to_code(probability))
         if not self._events:
             return None
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 def to_array(value: Any) -> NDArray[Any]:
     """A tensor on any device, an array or a list, as an array."""
-    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    array: NDArray[Any] = value.numpy(force=True) if hasattr(value, "detach") else np.asarray(value)
+    return array
 
 
 def to_result(array: NDArray[Any]) -> Any:

@@ -84,12 +84,13 @@ def _padded(spans: list[Span], pad: int) -> Iterator[Span]:
         yield start - min(pad, before), end + min(pad, after)
 
 
-def _draw(values: NDArray[Any]) -> None:
+def make_visualization(probs: Any, step: float) -> None:
+    """Draw probabilities that lie ``step`` seconds apart, in a new pyplot figure."""
     require("plot", "matplotlib")
     from matplotlib import pyplot
 
     axes = pyplot.figure(figsize=(12, 4)).subplots()
-    axes.stairs(values, np.arange(len(values) + 1) * CHUNK_SECONDS, fill=True)
+    axes.stairs(probs, np.arange(len(probs) + 1) * step, fill=True)
     axes.set(xlabel="Seconds", ylabel="Probability of speech", ylim=(0, 1.02))
 
 
@@ -142,7 +143,7 @@ def get_speech_timestamps_from_probs(
             )
         ]
     if visualize_probs:
-        _draw(values)
+        make_visualization(values, CHUNK_SECONDS)
 
     def stamp(position: int) -> float:
         sample = min(round(position * rate / SAMPLE_RATE), length)
@@ -181,7 +182,7 @@ def get_speech_timestamps(
     """
     samples = one_channel(audio)
     return get_speech_timestamps_from_probs(
-        model.chunk_probabilities(samples, sampling_rate, progress_tracking_callback),
+        model.settled_probabilities(samples, sampling_rate, progress_tracking_callback),
         sampling_rate,
         threshold,
         min_speech_duration_ms,
