@@ -28,7 +28,7 @@ extern "C" {
 #define STAPES_GAIN_ONE 256
 
 /* Enough memory for any settings at up to 48 kHz, for a static buffer. */
-#define STAPES_INPUT_BYTES_TO_48KHZ 2336
+#define STAPES_INPUT_BYTES_TO_48KHZ 2016
 
 typedef enum {
     STAPES_PCM16 = 0, /* int16_t */

@@ -1,92 +1,133 @@
-/* The input stage's filter with AVX2, eight outputs at a time. */
+/* The input stage's filter with AVX2, four outputs at a time. */
 #include "stapes_avx2.h"
 #include "stapes_input_filter.h"
 
 #if STAPES_AVX2
 
-#include <string.h>
+typedef struct {
+    __m256i first, second; /* products with two rows of weights, still to be summed across */
+} products;
 
-STAPES_AVX2_HELPER __m256i all32(uint32_t value) { return _mm256_set1_epi32((int32_t)value); }
-
-STAPES_AVX2_HELPER __m256i products(const int16_t *row, const int16_t *window, uint32_t taps) {
-    __m256i sum = madd(load256(row), load256(window));
-    for (uint32_t i = 16; i < taps; i += 16)
-        sum = add32(sum, madd(load256(row + i), load256(window + i)));
-    return sum;
+STAPES_AVX2_HELPER products multiply(const int16_t *row, const int16_t *window, uint32_t taps,
+                                     int mixed) {
+    products sums = {_mm256_setzero_si256(), _mm256_setzero_si256()};
+    for (uint32_t i = 0; i < taps; i += 16) {
+        const __m256i samples = load256(window + i);
+        sums.first = add32(sums.first, madd(samples, load256(row + i)));
+        if (mixed) sums.second = add32(sums.second, madd(samples, load256(row + taps + i)));
+    }
+    return sums;
 }
 
-/* Adds to eight places. `part` is below 16,000. */
-STAPES_AVX2_HELPER void advance(__m256i *wholes, __m256i *parts, __m256i whole, __m256i part) {
-    const __m256i sum = add32(*parts, part);
-    const __m256i carry = _mm256_cmpgt_epi32(sum, all32(STAPES_SAMPLE_RATE - 1));
-    *parts = sub32(sum, _mm256_and_si256(carry, all32(STAPES_SAMPLE_RATE)));
-    *wholes = sub32(add32(*wholes, whole), carry);
+/* These three in turn sum across four vectors. Unpacking is faster than a horizontal add. */
+STAPES_AVX2_HELPER __m256i join2(__m256i a, __m256i b) {
+    return add32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
 }
 
-/* Eight outputs, from the windows at `wholes`. `scaled` is each one's part times row_scale. */
-STAPES_AVX2_HELPER __m128i eight(const int16_t *weights, const int16_t *samples, __m256i wholes,
-                                 __m256i scaled, uint32_t taps, int mixed) {
-    uint32_t starts[8], rows[8];
-    __m256i first[8], second[8], sums;
-    store256(starts, wholes);
-    store256(rows, madd(_mm256_srli_epi32(scaled, STAPES_FILTER_ROW_SHIFT), all32(taps)));
-    for (int i = 0; i < 8; i++) {
-        first[i] = products(weights + rows[i], samples + starts[i], taps);
-        if (mixed) second[i] = products(weights + rows[i] + taps, samples + starts[i], taps);
-    }
-    sums = sum_rows(first);
-    if (mixed) {
-        const __m256i shares = _mm256_and_si256(
-            _mm256_srli_epi32(scaled, STAPES_FILTER_ROW_SHIFT - STAPES_FILTER_MIX_BITS),
-            all32((1 << STAPES_FILTER_MIX_BITS) - 1));
-        const __m256i gaps =
-            _mm256_srai_epi32(sub32(sum_rows(second), sums), STAPES_FILTER_MIX_BITS);
-        sums = add32(sums, _mm256_mullo_epi32(gaps, shares));
-    }
-    sums = add32(sums, all32(1 << (STAPES_FILTER_WEIGHT_BITS - 1)));
-    return narrow(_mm256_srai_epi32(sums, STAPES_FILTER_WEIGHT_BITS));
+STAPES_AVX2_HELPER __m256i join4(__m256i ab, __m256i cd) {
+    return add32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
 }
 
-STAPES_AVX2_HELPER size_t run_shaped(const stapes_filter *filter, const int16_t *weights,
-                                     const int16_t *samples, uint32_t count, stapes_place *place,
-                                     int16_t *out, uint32_t taps, int mixed) {
-    uint32_t whole_lanes[8], part_lanes[8];
-    stapes_place ahead = {0, 0};
-    size_t made = 0, rest = 0;
-    for (int i = 0; i < 8; i++, stapes_filter_advance(filter, &ahead))
-        whole_lanes[i] = ahead.whole, part_lanes[i] = ahead.part;
-
-    const __m256i last = all32(count - taps), scale = all32(filter->row_scale);
-    __m256i wholes = load256(whole_lanes), parts = load256(part_lanes);
-    advance(&wholes, &parts, all32(place->whole), all32(place->part));
-    for (; !_mm256_movemask_epi8(_mm256_cmpgt_epi32(wholes, last)); made += 8) {
-        store128(out + made,
-                 eight(weights, samples, wholes, _mm256_mullo_epi32(parts, scale), taps, mixed));
-        advance(&wholes, &parts, all32(ahead.whole), all32(ahead.part));
-    }
-
-    /* Fewer than eight are left. The spare lanes read the last window, and are thrown away. */
-    store256(whole_lanes, wholes);
-    store256(part_lanes, parts);
-    while (whole_lanes[rest] + taps <= count) rest++;
-    if (rest) {
-        int16_t lanes[8];
-        store128(lanes, eight(weights, samples, _mm256_min_epi32(wholes, last),
-                              _mm256_mullo_epi32(parts, scale), taps, mixed));
-        memcpy(out + made, lanes, rest * sizeof *out);
-    }
-    place->whole = whole_lanes[rest], place->part = part_lanes[rest];
-    return made + rest;
+STAPES_AVX2_HELPER __m128i fold(__m256i abcd) {
+    return _mm_add_epi32(_mm256_castsi256_si128(abcd), _mm256_extracti128_si256(abcd, 1));
 }
 
-/* Constant shapes let the compiler unroll the rates up to 48 kHz. */
+STAPES_AVX2_HELPER void store_rounded(int16_t *out, __m128i sums) {
+    sums = _mm_add_epi32(sums, _mm_set1_epi32(1 << (STAPES_FILTER_WEIGHT_BITS - 1)));
+    sums = _mm_srai_epi32(sums, STAPES_FILTER_WEIGHT_BITS);
+    _mm_storel_epi64((__m128i *)(void *)out, _mm_packs_epi32(sums, sums));
+}
+
+/* With one phase or two, the rows alternate and stay in registers. This serves 8, 24, 32 and
+ * 48 kHz. */
+STAPES_AVX2_HELPER size_t run_alternating(const stapes_filter *filter, const int16_t *weights,
+                                          const int16_t *samples, uint32_t count,
+                                          stapes_place *place, int16_t *out, uint32_t taps) {
+    const size_t stride = 2u * filter->whole + (filter->part != 0);
+    stapes_place next = *place;
+    int16_t even[48], odd[48];
+    size_t at = place->whole, made = 0;
+    stapes_filter_advance(filter, &next);
+    for (uint32_t i = 0; i < taps; i += 16) {
+        store256(even + i, load256(weights + stapes_filter_row(filter, *place) * taps + i));
+        store256(odd + i, load256(weights + stapes_filter_row(filter, next) * taps + i));
+    }
+    for (const size_t gap = next.whole - at; at + stride + gap + taps <= count; made += 4) {
+        __m256i pairs[2];
+        for (int i = 0; i < 2; i++, at += stride)
+            pairs[i] = join2(multiply(even, samples + at, taps, 0).first,
+                             multiply(odd, samples + at + gap, taps, 0).first);
+        store_rounded(out + made, fold(join4(pairs[0], pairs[1])));
+    }
+    place->whole = (uint32_t)at;
+    return made;
+}
+
+/* The next two outputs' products, joined. */
+STAPES_AVX2_HELPER products next_pair(const stapes_filter *filter, const int16_t *weights,
+                                      const int16_t *samples, stapes_place *at, uint32_t taps,
+                                      int mixed) {
+    products each[2];
+    for (int i = 0; i < 2; i++, stapes_filter_advance(filter, at))
+        each[i] = multiply(weights + (size_t)stapes_filter_row(filter, *at) * taps,
+                           samples + at->whole, taps, mixed);
+    each[0].first = join2(each[0].first, each[1].first);
+    each[0].second = join2(each[0].second, each[1].second);
+    return each[0];
+}
+
+/* stapes_filter_share and stapes_filter_mix, for four `parts` that are below 32,000. */
+STAPES_AVX2_HELPER __m128i mix(const stapes_filter *filter, __m128i first, __m128i second,
+                               __m128i parts) {
+    const __m128i gaps = _mm_srai_epi32(_mm_sub_epi32(second, first), STAPES_FILTER_MIX_BITS);
+    __m128i shares = _mm_min_epu32(parts, _mm_sub_epi32(parts, _mm_set1_epi32(STAPES_SAMPLE_RATE)));
+    shares = _mm_mullo_epi32(shares, _mm_set1_epi32((int)filter->row_scale));
+    shares = _mm_slli_epi32(shares, 32 - STAPES_FILTER_ROW_SHIFT);
+    shares = _mm_srli_epi32(shares, 32 - STAPES_FILTER_MIX_BITS);
+    return _mm_add_epi32(first, _mm_mullo_epi32(gaps, shares));
+}
+
+STAPES_AVX2_HELPER size_t run_any(const stapes_filter *shape, const int16_t *weights,
+                                  const int16_t *samples, uint32_t count, stapes_place *place,
+                                  int16_t *out, uint32_t taps, int mixed) {
+    const stapes_filter filter = *shape;
+    const int part = filter.part, rate = STAPES_SAMPLE_RATE;
+    const __m128i ahead = _mm_setr_epi32(0, part, 2 * part % rate, 3 * part % rate);
+    const uint32_t reach = 3u * (filter.whole + 1) + taps;
+    stapes_place at = *place;
+    size_t made = 0;
+    for (; at.whole + reach <= count; made += 4) {
+        const __m128i parts = _mm_add_epi32(ahead, _mm_set1_epi32((int)at.part));
+        const products ab = next_pair(&filter, weights, samples, &at, taps, mixed);
+        const products cd = next_pair(&filter, weights, samples, &at, taps, mixed);
+        __m128i sums = fold(join4(ab.first, cd.first));
+        if (mixed) sums = mix(&filter, sums, fold(join4(ab.second, cd.second)), parts);
+        store_rounded(out + made, sums);
+    }
+    *place = at;
+    return made;
+}
+
+STAPES_AVX2_HELPER int32_t dot(const int16_t *row, const int16_t *window, uint32_t taps) {
+    __m128i sums = fold(multiply(row, window, taps, 0).first);
+    sums = _mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums));
+    return _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_epi64(sums, 32)));
+}
+
+/* Constant lengths let the compiler unroll the rates up to 48 kHz. */
 STAPES_AVX2_KERNEL size_t run(const stapes_filter *filter, const int16_t *weights,
                               const int16_t *samples, uint32_t count, stapes_place *place,
                               int16_t *out) {
-#define RUN(taps)                                                                                  \
-    (filter->mixed ? run_shaped(filter, weights, samples, count, place, out, taps, 1)              \
-                   : run_shaped(filter, weights, samples, count, place, out, taps, 0))
-    return filter->taps == 48 ? RUN(48) : filter->taps == 32 ? RUN(32) : RUN(filter->taps);
+#define ARGUMENTS filter, weights, samples, count, place, out
+    const uint32_t taps = filter->taps;
+    size_t made;
+    if (filter->mixed)
+        made = taps == 48   ? run_any(ARGUMENTS, 48, 1)
+               : taps == 32 ? run_any(ARGUMENTS, 32, 1)
+                            : run_any(ARGUMENTS, taps, 1);
+    else if (filter->phases > 2 || taps > 48) made = run_any(ARGUMENTS, taps, 0);
+    else made = taps == 48 ? run_alternating(ARGUMENTS, 48) : run_alternating(ARGUMENTS, 32);
+    return made + stapes_filter_each(dot, filter, weights, samples, count, place, out + made);
 }
 
 const stapes_filter_kernels stapes_avx2_filter = {run};

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define BLOCK 256 /* samples between two moves of the buffer's end to its start */
-
 /* The weights follow, and then the buffer. At 16 kHz there are neither, and `taps` is 0. */
 struct stapes_input {
     stapes_input_settings settings;
@@ -20,9 +18,7 @@ STAPES_INLINE uint32_t weight_count(const stapes_filter *filter) {
 }
 
 /* At least two windows, so that the move never overlaps. A flush writes half a window more. */
-STAPES_INLINE uint32_t capacity(const stapes_filter *filter) {
-    return filter->taps + (filter->taps > BLOCK ? filter->taps : (uint32_t)BLOCK);
-}
+STAPES_INLINE uint32_t capacity(const stapes_filter *filter) { return 3u * filter->taps; }
 
 STAPES_INLINE int16_t *weights_of(stapes_input *input) { return (int16_t *)(void *)(input + 1); }
 
@@ -73,47 +69,81 @@ static void hold(int16_t *samples, uint32_t count, int16_t value) {
     while (count--) *samples++ = value;
 }
 
-static size_t run_filter(stapes_input *input, uint32_t count, int16_t *out) {
+static size_t run_filter(stapes_input *input, const int16_t *samples, uint32_t count,
+                         int16_t *out) {
     if (input->place.whole + input->filter.taps > count) return 0;
     return STAPES_CHOOSE(input->settings.kernels, filter)
-        ->run(&input->filter, weights_of(input), buffer_of(input), count, &input->place, out);
+        ->run(&input->filter, weights_of(input), samples, count, &input->place, out);
 }
 
-/* Decodes at most `most` frames, and returns how many. */
-static size_t take(const stapes_input_settings *settings, const void **frames, size_t *count,
-                   int16_t *out, size_t most) {
+/* Moves what later windows need of `count` samples to the start of the buffer. */
+static void keep_end(stapes_input *input, const int16_t *samples, uint32_t count) {
+    input->held = count - input->place.whole;
+    memcpy(buffer_of(input), samples + input->place.whole, input->held * sizeof *samples);
+    input->place.whole = 0;
+}
+
+/* Moves past at most `most` frames, and returns how many. */
+static size_t skip(const stapes_input_settings *settings, const void **frames, size_t *count,
+                   size_t most) {
     const size_t taken = *count < most ? *count : most;
-    const size_t width = settings->encoding == STAPES_PCM32 ? 4 : 1u + !settings->encoding;
-    if (taken == 0) return 0;
-    stapes_input_decode(settings, *frames, taken, out);
-    *frames = (const uint8_t *)*frames + taken * width * settings->channels;
+    const size_t width = settings->encoding == STAPES_PCM32   ? 4
+                         : settings->encoding == STAPES_PCM16 ? 2
+                                                              : 1;
+    if (taken > 0) *frames = (const uint8_t *)*frames + taken * width * settings->channels;
     *count -= taken;
     return taken;
 }
 
+static size_t decode(const stapes_input_settings *settings, const void **frames, size_t *count,
+                     int16_t *out, size_t most) {
+    const void *first = *frames;
+    const size_t taken = skip(settings, frames, count, most);
+    stapes_input_decode(settings, first, taken, out);
+    return taken;
+}
+
+/* Frames that give at most `room` samples. 1,048 / 2^16 is just under 256 / 16,000. */
+static uint32_t frames_for(const stapes_input *input, size_t room) {
+    return (uint32_t)(room < 65536 ? room : 65536) * (input->settings.sample_rate * 1048 >> 16) >>
+           8;
+}
+
+/* Frames that need no decoding are filtered where they lie, once no window reaches back before
+ * them. The buffer's last `taken` samples are the frames just before `*frames`. */
+static size_t run_in_place(stapes_input *input, uint32_t taken, const void **frames, size_t *count,
+                           int16_t *out, size_t room) {
+    const stapes_input_settings *settings = &input->settings;
+    const uint32_t needed = input->held - input->place.whole;
+    if (settings->encoding != STAPES_PCM16 || settings->channels != 1 ||
+        settings->gain != STAPES_GAIN_ONE || needed > taken)
+        return 0;
+    const int16_t *samples = (const int16_t *)*frames - needed;
+    const uint32_t total =
+        needed + (uint32_t)skip(settings, frames, count, frames_for(input, room));
+    input->place.whole = 0;
+    const size_t made = run_filter(input, samples, total, out);
+    keep_end(input, samples, total);
+    return made;
+}
+
 size_t stapes_input_push(stapes_input *input, const void **frames, size_t *count, int16_t *samples,
                          size_t room) {
-    const stapes_filter *filter = &input->filter;
-    /* Frames for 256 outputs, rounded down: 1,048 / 2^16 is just under 256 / 16,000. */
-    const uint32_t pace = input->settings.sample_rate * 1048 >> 16;
     int16_t *buffer = buffer_of(input);
     size_t made = 0;
-    if (!filter->taps) return take(&input->settings, frames, count, samples, room);
+    if (!input->filter.taps) return decode(&input->settings, frames, count, samples, room);
     for (;;) {
-        const uint32_t space = capacity(filter) - input->held;
-        const uint32_t fit = (uint32_t)(room - made < 4096 ? room - made : 4096) * pace >> 8;
-        const size_t taken =
-            take(&input->settings, frames, count, buffer + input->held, fit < space ? fit : space);
+        const uint32_t space = capacity(&input->filter) - input->held;
+        const uint32_t fit = frames_for(input, room - made);
+        const uint32_t taken = (uint32_t)decode(&input->settings, frames, count,
+                                                buffer + input->held, fit < space ? fit : space);
         if (taken == 0) return made;
         if (input->fresh) hold(buffer, input->held, buffer[input->held]);
         input->fresh = 0;
-        input->held += (uint32_t)taken;
-        made += run_filter(input, input->held, samples + made);
-        if (taken == space) {
-            input->held -= input->place.whole;
-            memcpy(buffer, buffer + input->place.whole, input->held * sizeof *buffer);
-            input->place.whole = 0;
-        }
+        input->held += taken;
+        made += run_filter(input, buffer, input->held, samples + made);
+        if (taken == space) keep_end(input, buffer, input->held);
+        made += run_in_place(input, taken, frames, count, samples + made, room - made);
     }
 }
 
@@ -125,7 +155,7 @@ size_t stapes_input_flush(stapes_input *input, int16_t *samples) {
     if (input->fresh) return 0;
     input->fresh = 1;
     hold(buffer + input->held, half, buffer[input->held - 1]);
-    made = run_filter(input, input->held + half, samples);
+    made = run_filter(input, buffer, input->held + half, samples);
     /* That made every output that starts before the end. Take back one that reaches past it. */
     if (made > 0 && (input->place.whole + half - 1 > input->held || input->place.part > 0)) {
         const uint32_t borrow = input->place.part < filter->part;

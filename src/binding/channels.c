@@ -2,9 +2,11 @@
 
 #include <string.h>
 
-#define BLOCK 4096 /* frames, and samples at 16 kHz, on the stack */
+/* A block is about a second, so that the scorer can run many steps at once. */
+#define BLOCK_SAMPLES 16384 /* at 16 kHz */
+#define MAX_BLOCK_FRAMES 65536
 #define SHORTEST_STEP 160
-#define BLOCK_STEPS (BLOCK * (STAPES_SAMPLE_RATE / STAPES_INPUT_LOWEST_RATE) / SHORTEST_STEP + 2)
+#define BLOCK_STEPS (BLOCK_SAMPLES / SHORTEST_STEP + 2)
 
 /* What one channel gave for one block. */
 typedef struct {
@@ -24,7 +26,12 @@ static int is_distinct(const channels *self, size_t channel) {
     return self->distinct >> channel & 1;
 }
 
+static int is_narrow(const stapes_model *model, uint32_t sample_rate) {
+    return sample_rate == 8000 && model->frontend.family == STAPES_FRUGAL;
+}
+
 static stapes_input_settings input_settings(const stapes_model *model, uint32_t sample_rate) {
+    if (is_narrow(model, sample_rate)) sample_rate = STAPES_SAMPLE_RATE; /* so it holds nothing */
     /* Not stapes_input_defaults(): asking for the best kernels is slow in a virtual machine. */
     return (stapes_input_settings){.sample_rate = sample_rate,
                                    .encoding = STAPES_PCM16,
@@ -42,29 +49,39 @@ stapes_status channels_init(channels *self, const stapes_model *model, uint32_t 
                             size_t first, size_t count) {
     const stapes_input_settings settings = input_settings(model, sample_rate);
     const size_t input_size = stapes_input_size(&settings), scorer_size = stapes_scorer_size(model);
+    const uint64_t frames = (uint64_t)BLOCK_SAMPLES * sample_rate / STAPES_SAMPLE_RATE;
     stapes_input *input;
     stapes_scorer *scorer;
-    *self = (channels){.distinct = 1,
-                       .first = (uint32_t)first,
-                       .count = (uint32_t)count,
-                       .sample_rate = sample_rate,
-                       .step_samples = model->frontend.step_samples,
-                       .input_size = (uint32_t)input_size,
-                       .state_size = (uint32_t)(input_size + scorer_size)};
-    const stapes_status status = stapes_input_init(&input, self + 1, input_size, &settings);
-    return status ? status : stapes_scorer_init(&scorer, scorer_of(self, 0), scorer_size, model);
+    *self =
+        (channels){.distinct = 1,
+                   .first = (uint32_t)first,
+                   .count = (uint32_t)count,
+                   .sample_rate = sample_rate,
+                   .step_samples = model->frontend.step_samples,
+                   .block_frames = frames < MAX_BLOCK_FRAMES ? (uint32_t)frames : MAX_BLOCK_FRAMES,
+                   .narrow = (uint16_t)is_narrow(model, sample_rate),
+                   .input_size = (uint32_t)input_size,
+                   .state_size = (uint32_t)(input_size + scorer_size)};
+    stapes_status status = stapes_input_init(&input, self + 1, input_size, &settings);
+    if (!status) status = stapes_scorer_init(&scorer, scorer_of(self, 0), scorer_size, model);
+    return !status && self->narrow ? stapes_scorer_take_8khz(scorer) : status;
 }
 
 size_t channels_most_steps(const channels *self, size_t frames) {
-    return (size_t)(((uint64_t)frames + 1) * STAPES_SAMPLE_RATE / self->sample_rate /
-                    self->step_samples) +
-           2;
+    return frames / (SHORTEST_STEP * self->sample_rate / STAPES_SAMPLE_RATE) + 2;
+}
+
+/* A block of the first channel, one of another, and room to resample either. */
+size_t channels_workspace(const channels *self, size_t frames) {
+    const uint32_t block = frames < self->block_frames ? (uint32_t)frames : self->block_frames;
+    return 2 * block + block * STAPES_SAMPLE_RATE / self->sample_rate + STAPES_INPUT_MIN_ROOM;
 }
 
 static void score(channels *self, size_t channel, const int16_t *samples, size_t count,
                   scores *out) {
     stapes_scorer *scorer = scorer_of(self, channel);
-    const uint32_t steps = (stapes_scorer_pending(scorer) + (uint32_t)count) / self->step_samples;
+    const uint32_t steps =
+        (stapes_scorer_pending(scorer) + ((uint32_t)count << self->narrow)) / self->step_samples;
     out->counts[CHANNELS_SETTLED] += stapes_scorer_push_settled(
         scorer, samples, count, out->values[CHANNELS_LIVE] + out->counts[CHANNELS_LIVE],
         out->values[CHANNELS_SETTLED] + out->counts[CHANNELS_SETTLED]);
@@ -72,17 +89,18 @@ static void score(channels *self, size_t channel, const int16_t *samples, size_t
 }
 
 static void score_frames(channels *self, size_t channel, const void *frames, size_t count,
-                         scores *out) {
-    int16_t samples[BLOCK];
+                         int16_t *resampled, scores *out) {
     out->counts[CHANNELS_LIVE] = out->counts[CHANNELS_SETTLED] = 0;
-    if (self->sample_rate == STAPES_SAMPLE_RATE) {
+    if (self->sample_rate == STAPES_SAMPLE_RATE || self->narrow) {
         score(self, channel, frames, count, out);
         return;
     }
+    const size_t room =
+        (uint32_t)count * STAPES_SAMPLE_RATE / self->sample_rate + STAPES_INPUT_MIN_ROOM;
     while (count > 0) {
         const size_t made =
-            stapes_input_push(input_of(self, channel), &frames, &count, samples, BLOCK);
-        score(self, channel, samples, made, out);
+            stapes_input_push(input_of(self, channel), &frames, &count, resampled, room);
+        score(self, channel, resampled, made, out);
     }
 }
 
@@ -110,32 +128,34 @@ static size_t report(channels *self, const scores *best, channels_output output,
 }
 
 static void score_block(channels *self, const pcm_view *pcm, size_t start, size_t count,
-                        scores *best) {
-    int16_t first[BLOCK], other[BLOCK];
+                        int16_t *workspace, scores *best) {
+    int16_t *const spare = workspace + count, *const resampled = spare + count;
+    const int16_t *first = pcm_samples(pcm, self->first, start, count, workspace);
     scores found;
-    pcm_read(pcm, self->first, start, count, first);
     for (size_t c = 1; c < self->count; c++) {
         if (is_distinct(self, c)) continue;
-        pcm_read(pcm, self->first + c, start, count, other);
+        const int16_t *other = pcm_samples(pcm, self->first + c, start, count, spare);
         if (memcmp(first, other, count * sizeof *first) == 0) continue;
         memcpy(input_of(self, c), input_of(self, 0), self->state_size);
         self->distinct |= (uint64_t)1 << c;
     }
-    score_frames(self, 0, first, count, best);
+    score_frames(self, 0, first, count, resampled, best);
     for (size_t c = 1; c < self->count; c++) {
         if (!is_distinct(self, c)) continue;
-        pcm_read(pcm, self->first + c, start, count, other);
-        score_frames(self, c, other, count, &found);
+        const int16_t *other = pcm_samples(pcm, self->first + c, start, count, spare);
+        score_frames(self, c, other, count, resampled, &found);
         keep_highest(best, &found);
     }
 }
 
-size_t channels_push(channels *self, const pcm_view *pcm, channels_output output, uint16_t *out) {
+size_t channels_push(channels *self, const pcm_view *pcm, int16_t *workspace,
+                     channels_output output, uint16_t *out) {
+    const size_t block = self->block_frames;
     size_t written = 0;
-    for (size_t start = 0; start < pcm->count; start += BLOCK) {
+    for (size_t start = 0; start < pcm->count; start += block) {
         scores best;
-        score_block(self, pcm, start, pcm->count - start < BLOCK ? pcm->count - start : BLOCK,
-                    &best);
+        score_block(self, pcm, start, pcm->count - start < block ? pcm->count - start : block,
+                    workspace, &best);
         written += report(self, &best, output, out + written);
     }
     return written;

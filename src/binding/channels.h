@@ -19,7 +19,9 @@ typedef struct {
     uint64_t distinct;
     uint32_t first, count; /* the channels of the audio that are scored */
     uint32_t sample_rate, step_samples;
+    uint32_t block_frames;
     uint32_t input_size, state_size; /* of one channel */
+    uint16_t narrow;                 /* 1 if the scorers take 8 kHz samples as they are */
     uint16_t newest;                 /* live probability */
 } channels;
 
@@ -28,8 +30,11 @@ stapes_status channels_init(channels *self, const stapes_model *model, uint32_t 
                             size_t first, size_t count);
 /* At least as many probabilities as `frames` can bring. */
 size_t channels_most_steps(const channels *self, size_t frames);
+/* The int16 values of workspace that a push of `frames` needs. */
+size_t channels_workspace(const channels *self, size_t frames);
 /* These two return how many probabilities they wrote. */
-size_t channels_push(channels *self, const pcm_view *pcm, channels_output output, uint16_t *out);
+size_t channels_push(channels *self, const pcm_view *pcm, int16_t *workspace,
+                     channels_output output, uint16_t *out);
 /* Scores what the input stage held back. Then it bridges a gap of `lost` samples at 16 kHz, or
  * with 0 forgets the audio. `*tail` is the samples after the last whole step. */
 size_t channels_finish(channels *self, uint64_t lost, channels_output output, uint16_t *out,

@@ -107,3 +107,12 @@ void pcm_read(const pcm_view *pcm, size_t channel, size_t start, size_t count, i
         read_run(at, stride, count, pcm->type, out);
     }
 }
+
+const int16_t *pcm_samples(const pcm_view *pcm, size_t channel, size_t start, size_t count,
+                           int16_t *space) {
+    const char *at = pcm->first + (ptrdiff_t)channel * pcm->channel_stride;
+    if (pcm->type == 'h' && pcm->sample_stride == 2 && (uintptr_t)at % 2 == 0)
+        return (const int16_t *)(const void *)at + start;
+    pcm_read(pcm, channel, start, count, space);
+    return space;
+}

@@ -21,4 +21,8 @@ int pcm_within(const pcm_view *pcm, float limit);
 /* Rounds part of one channel to int16, ties to even. Floats must be within 127. */
 void pcm_read(const pcm_view *pcm, size_t channel, size_t start, size_t count, int16_t *out);
 
+/* The same samples: where they lie if they are aligned int16 in a row, else read into `space`. */
+const int16_t *pcm_samples(const pcm_view *pcm, size_t channel, size_t start, size_t count,
+                           int16_t *space);
+
 #endif

@@ -7,7 +7,7 @@
 
 /* Below this many frames, handing the GIL over costs more than the work. */
 #define UNLOCKED_FRAMES 2048
-#define STACK_STEPS 64
+#define STACK_VALUES 4096
 
 typedef struct {
     size_t channels;
@@ -81,20 +81,22 @@ static PyObject *to_bytes(const uint16_t *codes, size_t count) {
 /* Bytes of uint16 probabilities, or None with nothing changed if a float is out of range. */
 static PyObject *score(Scorer *self, const pcm_view *pcm, channels_output output) {
     if (refuse_if_busy(self)) return NULL;
-    uint16_t few[STACK_STEPS];
-    const size_t most = channels_most_steps(self->state, pcm->count);
-    uint16_t *codes = most <= STACK_STEPS ? few : PyMem_Calloc(most, sizeof *codes);
-    if (!codes) return PyErr_NoMemory();
+    int16_t few[STACK_VALUES];
+    const size_t space = channels_workspace(self->state, pcm->count);
+    const size_t values = space + channels_most_steps(self->state, pcm->count);
+    int16_t *workspace = values <= STACK_VALUES ? few : PyMem_New(int16_t, values);
+    if (!workspace) return PyErr_NoMemory();
+    uint16_t *codes = (uint16_t *)workspace + space;
 
     self->busy = 1;
     PyThreadState *thread = pcm->count >= UNLOCKED_FRAMES ? PyEval_SaveThread() : NULL;
     const int valid = pcm_within(pcm, self->format.limit);
-    const size_t steps = valid ? channels_push(self->state, pcm, output, codes) : 0;
+    const size_t steps = valid ? channels_push(self->state, pcm, workspace, output, codes) : 0;
     if (thread) PyEval_RestoreThread(thread);
     self->busy = 0;
 
     PyObject *result = valid ? to_bytes(codes, steps) : Py_NewRef(Py_None);
-    if (codes != few) PyMem_Free(codes);
+    if (workspace != few) PyMem_Free(workspace);
     return result;
 }
 
