@@ -160,19 +160,25 @@ class UtteranceCutter:
         self._kept: deque[NDArray[Any]] = deque()
         self._first_kept = 0
         self._last_end = 0
+        self._since_release = 0
         self._open_since: float | None = None
 
     def push(self, chunk: Chunk) -> tuple[list[Event], list[Utterance]]:
         """The events of ``Stream.push``, and the utterances that they complete."""
-        samples = self._reader.read(chunk)
+        samples, leftover = self._reader.shaped(chunk)
         events = self._stream.push(samples)
+        self._reader.accept(samples, leftover)
         if len(samples):
             self._kept.append(samples.copy())  # audio drivers reuse their buffers
-        return events, self._cut(events)
+        self._since_release += len(samples)
+        if events or self._since_release >= self._stream.sample_rate:
+            return events, self._cut(events)
+        return events, []
 
     def flush(self) -> tuple[list[Event], list[Utterance]]:
         """The same for ``Stream.flush``."""
         events = self._stream.flush()
+        self._reader.leftover = b""
         return events, self._cut(events)
 
     def _cut(self, events: list[Event]) -> list[Utterance]:
@@ -185,6 +191,7 @@ class UtteranceCutter:
                 self._open_since = None
         earliest = self._stream.horizon if self._open_since is None else self._open_since
         self._release(to_samples(earliest, self._stream.sample_rate) - self._pre_roll)
+        self._since_release = 0
         return finished
 
     def _release(self, before: int) -> None:

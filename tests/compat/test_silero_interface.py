@@ -51,6 +51,21 @@ def test_signatures_match(name):
     assert mine == theirs
 
 
+def test_the_inner_module_and_the_version_are_there():
+    from stapes.compat.silero_vad import utils_vad
+
+    public = {
+        name
+        for name, value in vars(real.utils_vad).items()
+        if getattr(value, "__module__", "") == real.utils_vad.__name__ and name[0] != "_"
+    }
+    assert public - set(utils_vad.__all__) == {"Validator"}
+    assert all(hasattr(utils_vad, name) for name in utils_vad.__all__)
+    assert utils_vad.VADIterator is ours.VADIterator
+    assert utils_vad.OnnxWrapper("silero_vad.onnx")(torch.zeros(512), 16_000).shape == (1, 1)
+    assert real.__version__.startswith(ours.__version__)
+
+
 def iterate(vad, model, wav, rate=16_000, **options):
     iterator, size = vad.VADIterator(model, sampling_rate=rate), rate * 32 // 1000
     return list(filter(None, (iterator(chunk, **options) for chunk in wav.split(size)[:-1])))

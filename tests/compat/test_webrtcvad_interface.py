@@ -77,6 +77,23 @@ def test_the_same_calls_pass_and_fail(module):
             vad.is_speech(bytes(size), rate)
 
 
+@pytest.mark.parametrize("rate", [8_000, 16_000, 48_000])
+@pytest.mark.parametrize("level", [10, 100, 3_000])
+def test_a_new_vad_does_not_take_hiss_for_speech(rate, level):
+    for seed in range(10):
+        hiss = np.random.default_rng(seed).normal(0, level, rate // 4).astype(np.int16)
+        assert speech_frames(ours, hiss, rate, 10, mode=0) == []
+
+
+def test_bytes_and_other_buffers_get_the_same_answers(conversation):
+    frames, vads = conversation[:64_000].reshape(-1, 320), [ours.Vad(1), ours.Vad(1)]
+    expected = [vads[0].is_speech(frame, 16_000) for frame in frames]
+    assert [vads[1].is_speech(frame.tobytes(), 16_000) for frame in frames] == expected
+    assert set(expected) == {False, True}
+    with pytest.raises(ours.Error):
+        vads[1].is_speech(frames[0].tobytes(), 48_000)
+
+
 def test_floats_are_not_read_as_pcm():
     with pytest.raises(ours.Error, match="16-bit"):
         ours.Vad().is_speech(np.zeros(160, np.float32), 16_000)

@@ -39,7 +39,7 @@ RANDOM_SIZES = np.random.default_rng(0).integers(0, 3000, 97).tolist()
 def test_chunk_length_changes_nothing(conversation, rate, sizes):
     audio = at_rate(conversation[:112_000], rate)
     scorer = Scorer(sample_rate=rate)
-    pieces = [*map(scorer.push, chunked(audio, sizes)), scorer.flush()]
+    pieces = [*map(scorer.push_settled, chunked(audio, sizes)), scorer.flush_settled()]
     np.testing.assert_array_equal(np.concatenate(pieces), values(audio, rate))
     assert streamed(chunked(audio, sizes), sample_rate=rate) == stapes.detect(audio, rate) != []
 
@@ -68,6 +68,7 @@ def test_bytes_may_split_inside_a_sample(conversation, kind, channels):
         lambda x: (x / 32768).tolist(),
         lambda x: x.astype(">i2"),
         lambda x: x[:, None],
+        lambda x: x[None],
         lambda x: np.repeat(x, 3)[::3],
         lambda x: (x[::-1] / 32768).astype(np.float32)[::-1],
         lambda x: np.frombuffer(b"\0" + (x / 32768).tobytes(), np.float64, offset=1),
@@ -79,7 +80,8 @@ def test_every_sample_type_agrees(conversation, convert, rate):
     expected = values(audio, rate)
     np.testing.assert_array_equal(values(convert(audio), rate), expected)
     scorer = Scorer(sample_rate=rate)
-    np.testing.assert_array_equal([*scorer.push(convert(audio)), *scorer.flush()], expected)
+    found = [*scorer.push_settled(convert(audio)), *scorer.flush_settled()]
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_floats_are_rounded_and_overshoot_is_clipped(conversation):
@@ -98,10 +100,10 @@ def test_a_refused_chunk_changes_nothing(conversation, rate, dtype, bad, named):
     spoiled = audio[:9_000].copy()
     spoiled[-1] = bad
     scorer = Scorer(sample_rate=rate)
-    first = scorer.push(audio[:20_001])
+    first = scorer.push_settled(audio[:20_001])
     with pytest.raises(ValueError, match=named):
         scorer.push(spoiled)
-    found = np.concatenate([first, scorer.push(audio[20_001:]), scorer.flush()])
+    found = np.concatenate([first, scorer.push_settled(audio[20_001:]), scorer.flush_settled()])
     np.testing.assert_array_equal(found, values(audio, rate))
     with pytest.raises(ValueError, match=named):
         stapes.detect(spoiled, rate)
@@ -151,7 +153,9 @@ def test_almost_no_audio(rate, count):
     assert len(stapes.probabilities(np.ones(count, np.int16), rate).times) == 0
 
 
-@pytest.mark.parametrize("rate", [8_000, 11_025, 22_050, 32_000, 44_100, 48_000, 96_000, 192_000])
+@pytest.mark.parametrize(
+    "rate", [8_000, 11_025, 22_050, 32_000, 44_100, 47_999, 48_000, 96_000, 192_000]
+)
 def test_any_rate_gives_the_same_decisions_at_the_same_times(conversation, rate):
     expected, found = values(conversation), values(at_rate(conversation, rate), rate)
     assert len(found) in (len(expected), len(expected) - 1)
@@ -162,7 +166,7 @@ def test_any_rate_gives_the_same_decisions_at_the_same_times(conversation, rate)
 
 
 @pytest.mark.parametrize("rate", [8_000, 44_100, 192_000])
-def test_the_resampler_neither_shifts_nor_stretches(rate):
+def test_the_readers_resampler_neither_shifts_nor_stretches(rate):
     from stapes.audio.resampling import Resampler
 
     click = np.zeros((rate, 1), np.float32)
@@ -174,7 +178,8 @@ def test_the_resampler_neither_shifts_nor_stretches(rate):
 
 
 @pytest.mark.parametrize(
-    ("rate", "delay_ms"), [(16_000, 0), (8_000, 10), (44_100, 10), (192_000, 10)]
+    ("rate", "delay_ms"),
+    [(16_000, 0), (4_000, 4), (6_000, 4), (8_000, 4), (44_100, 1), (192_000, 1)],
 )
 def test_a_probability_is_ready_in_time(rate, delay_ms):
     scorer = Scorer(sample_rate=rate)
@@ -184,10 +189,10 @@ def test_a_probability_is_ready_in_time(rate, delay_ms):
 
 def test_the_newest_probability(conversation):
     stream = stapes.Stream(sample_rate=16_000)
-    stream.push(conversation[:255])
+    stream.push(conversation[:159])
     assert stream.probability == 0.0
-    stream.push(conversation[255:25_600])
-    assert stream.probability == values(conversation)[99]
+    stream.push(conversation[159:25_600])
+    assert stream.probability == Scorer().push(conversation[:25_600])[-1]
 
 
 def test_inverted_stereo_and_centre_only_surround_are_speech(conversation):
@@ -217,4 +222,5 @@ def test_times_are_seconds(conversation, conversation_truth):
     found = stapes.detect(at_rate(conversation, 48_000), 48_000)
     assert frame_f1(found, conversation_truth) > 0.9
     scores = stapes.probabilities(conversation, 16_000)
-    np.testing.assert_allclose(scores.times, np.arange(len(conversation) // 256) * 0.016)
+    step = stapes.load_model().step_samples
+    np.testing.assert_allclose(scores.times, np.arange(len(conversation) // step) * step / 16_000)

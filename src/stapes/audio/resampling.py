@@ -50,8 +50,7 @@ class Resampler:
         self._channels = channels
         self._layout = av.AudioLayout(f"{channels} channels")
         self._new_frame = av.AudioFrame
-        # By default every filter starts a thread for each core, which a server cannot afford.
-        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate, threads=1)
+        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate)
         self._filter = self._new_filter()
         self._taken = self._given = 0
 

@@ -24,15 +24,18 @@ class _Layout(NamedTuple):
     code: str
     """The binding's letter for it."""
     width: int
+    stored_type: np.dtype[Any]
+    """Of the samples, once G.711 is expanded."""
 
 
 _LAYOUTS = {
-    "pcm16": _Layout("h", 2),
-    "mulaw": _Layout("u", 1),
-    "alaw": _Layout("a", 1),
-    "float32": _Layout("f", 4),
+    "pcm16": _Layout("h", 2, np.dtype("<i2")),
+    "mulaw": _Layout("u", 1, np.dtype(np.int16)),
+    "alaw": _Layout("a", 1, np.dtype(np.int16)),
+    "float32": _Layout("f", 4, np.dtype("<f4")),
 }
 ENCODINGS = tuple(_LAYOUTS)
+_NATIVE = frozenset(map(np.dtype, (np.int16, np.float32, np.float64)))
 
 
 def checked_channels(channels: Any, channel: Any = None) -> int:
@@ -48,7 +51,7 @@ def checked_channels(channels: Any, channel: Any = None) -> int:
 
 def is_pcm_bytes(chunk: object) -> bool:
     """Whether ``chunk`` is raw bytes, and not a typed array."""
-    return isinstance(chunk, bytes | bytearray) or (
+    return isinstance(chunk, (bytes, bytearray)) or (
         isinstance(chunk, memoryview) and chunk.itemsize == 1
     )
 
@@ -61,6 +64,8 @@ def refuse_container(head: bytes, advice: str) -> None:
 
 def as_samples(chunk: Chunk) -> NDArray[Any]:
     """An array of native int16, float32 or float64, with one or two axes. Values are unchecked."""
+    if type(chunk) is np.ndarray and chunk.dtype in _NATIVE and chunk.ndim in (1, 2):
+        return chunk
     try:
         array = np.asarray(chunk.detach() if hasattr(chunk, "detach") else chunk)
     except (TypeError, ValueError) as error:
@@ -130,22 +135,27 @@ class ChunkReader:
             raise StapesError(f"encoding must be one of {', '.join(ENCODINGS)}, not {encoding!r}")
         self.channels = channels
         self.told = channels is not None
-        self.code, self.width = _LAYOUTS[encoding]
+        self.code, self.width, self._stored_type = _LAYOUTS[encoding]
         self.leftover = b""
 
     def read(self, chunk: Any) -> NDArray[Any]:
         """The whole samples that ``chunk`` holds or completes."""
         samples, leftover = self.shaped(chunk)
         check_floats(samples)
-        self.leftover = leftover
-        if len(samples) or leftover:
-            self.channels = samples.shape[1]
+        self.accept(samples, leftover)
         return samples
+
+    def accept(self, samples: NDArray[Any], leftover: bytes) -> None:
+        """Move past a chunk, given what ``shaped`` made of it."""
+        self.leftover = leftover
+        if self.channels is None and (len(samples) or leftover):
+            self.channels = samples.shape[1]
 
     def shaped(self, chunk: Any) -> tuple[NDArray[Any], bytes]:
         """What ``read`` would give, with its values unchecked, and the bytes then left over."""
-        if is_pcm_bytes(chunk) or (self.width == 1 and getattr(chunk, "dtype", None) == np.uint8):
-            return self._from_bytes(self.leftover + bytes(chunk))
+        is_array = isinstance(chunk, np.ndarray)
+        if (self.width == 1 and chunk.dtype == np.uint8) if is_array else is_pcm_bytes(chunk):
+            return self._from_bytes(self.leftover + (chunk.tobytes() if is_array else bytes(chunk)))
         samples = as_samples(chunk)
         if self.leftover and samples.size:
             raise StapesError("the last PCM bytes ended inside a sample, so an array cannot follow")
@@ -154,15 +164,14 @@ class ChunkReader:
     def _from_bytes(self, data: bytes) -> tuple[NDArray[Any], bytes]:
         channels = self.channels or 1
         end = len(data) - len(data) % (self.width * channels)
-        if self.width == 1:
-            samples = np.frombuffer(_engine.Scorer.expand(data[:end], self.code), np.int16)
-        else:
-            stored = np.frombuffer(data, f"<{self.code}", end // self.width)
-            samples = stored.astype(self.code, copy=False)
-        return samples.reshape(-1, channels), data[end:]
+        stored = _engine.Scorer.expand(data[:end], self.code) if self.width == 1 else data
+        samples = np.ndarray((end // (self.width * channels), channels), self._stored_type, stored)
+        return as_samples(samples), data[end:]
 
     def _as_frames(self, samples: NDArray[Any]) -> NDArray[Any]:
         shape = samples.shape
+        if self.channels == len(shape) == 1:
+            return samples[:, None]
         channels = self.channels or _channels_of(shape)
         if shape[1:] == (channels,):
             return samples
