@@ -18,7 +18,7 @@ import stapes
 from stapes.scoring import Scorer
 from stapes.segments import to_segments
 
-TEN_SECONDS = 625 * 256
+TEN_SECONDS = 313 * 512
 
 
 @pytest.mark.parametrize("history", ["silence", "noise", "loud speech"])
@@ -71,8 +71,9 @@ def test_threaded_streams_on_one_model_equal_solo_runs(conversation):
         np.testing.assert_array_equal(list(pool.map(run, shifts)), list(map(run, shifts)))
 
 
-def test_the_gil_is_released_and_one_stream_refuses_a_second_thread(conversation):
-    stream = stapes.Stream(sample_rate=16_000)
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+def test_the_gil_is_released_and_one_stream_refuses_a_second_thread(conversation, rate):
+    stream = stapes.Stream(sample_rate=rate)
     worker = threading.Thread(target=stream.push, args=[np.tile(conversation, 40)])
     worker.start()
     with pytest.raises(RuntimeError, match="two threads"):

@@ -5,12 +5,12 @@ import re
 CONTAINER_HEAD_BYTES = 1 << 13
 
 _SIGNATURES = (
-    rb"RIFF|fLaC|OggS|ID3[\2-\4]|\x1aE\xdf\xa3",
+    rb"RIFF|fLaC|OggS|ID3[\x02-\x04]|\x1aE\xdf\xa3",
     rb"(RIFX|RF64|BW64)....WAVE|riff\x2e\x91\xcf\x11|FORM....AIF[FC]",
     rb"\0\0..(ftyp|styp|moof|wide)|\0...(moov|mdat)",
-    rb"caff\0\1|\.snd\0\0|#!AMR|NIST_1A|FLV\1.\0\0\0|wvpk...\0|TTA1[\1\2]\0|MAC [^\0]\x0f",
+    rb"caff\0\x01|\.snd\0\0|#!AMR|NIST_1A|FLV\x01.\0\0\0|wvpk...\0|TTA1[\x01\x02]\0|MAC [^\0]\x0f",
     rb"\x30\x26\xb2\x75\x8e\x66|\x06\x0e\x2b\x34\x02\x05",  # WMA, MXF
-    rb"\x7f\xfe\x80\x01\xfc|\0\0\1\xba.{8,10}\0\0\1[\xbb-\xef]",  # DTS, MPEG program streams
+    rb"\x7f\xfe\x80\x01\xfc|\0\0\x01\xba.{8,10}\0\0\x01[\xbb-\xef]",  # DTS, MPEG program streams
     rb"(....)?G\x40[\0\x11][\x10-\x1f]\0[\0\x42].{182}(....)?G",  # MPEG transport streams
     rb"\x0b\x77..(?P<mode>.[\x30\x40\x80-\x87]).{120,3840}\x0b\x77..(?P=mode)",  # AC-3
 )
