@@ -29,16 +29,6 @@ AWKWARD_NAMES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def talk(conversation):
-    return conversation[:112_000]
-
-
 def printed_segments(output):
     return [[(s["start"], s["end"]) for s in record["segments"]] for record in json.loads(output)]
 
@@ -103,7 +93,7 @@ def test_one_bad_file_stops_no_others(run_cli, tmp_path, talk, jobs):
     assert code == 1
     assert printed_segments(out) == [stapes.detect("set/a.wav"), stapes.detect("set/deep/d.WAV")]
     named = [line.split(": ")[1] for line in err.splitlines()]
-    assert named == ["set/b.wav", "set/c.mp3", "missing.wav"]
+    assert named == ["set", "set/b.wav", "set/c.mp3", "missing.wav"]
 
 
 def test_an_output_folder_mirrors_the_inputs_and_overwrites_nothing(run_cli, tmp_path, talk):
@@ -140,8 +130,12 @@ def test_settings_model_and_channel_take_effect(run_cli, talk):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["a.wav", "-o", "b.wav"], "already exists"),
-        (["a.wav", "-o", "a.wav", "--force"], "also an input"),
+        (["a.wav", "-f", "csv", "-o", "b.wav"], "already exists"),
+        (["a.wav", "-o", "a.ass"], "no format has the suffix '.ass'"),
+        (["a.wav", "b.wav", "-o", "a.srt"], "--output-folder"),
+        (["a.wav", "--raw-encoding", "mulaw"], "needs --raw-rate"),
+        (["a.wav", "--merge-seconds", "inf"], "--merge-seconds"),
+        (["a.wav", "-f", "csv", "-o", "a.wav", "--force"], "also an input"),
         (["a.wav", "b.wav", "-f", "audacity"], "--output-folder"),
         (["a.wav", "--channel", "1"], "a.wav: there is no channel 1"),
         (["a.wav", "--threshold", "50"], "start_threshold"),
@@ -213,6 +207,8 @@ def test_every_command_has_help(run_cli, name):
     "line",
     [
         "a.wav",
+        "a --track 1 --start-seconds 2 --end-seconds 3 --allow-damage --merge-seconds 9",
+        "- --raw-rate 8000 --raw-encoding mulaw",
         "- b.wav -f csv -o c.csv --force -j2 -m tiny --channel=0 --threshold 0.7 --pad-seconds 0",
         "--sample-rate 8000 --raw-channels 2 --output-folder out --max-segment-seconds 9 -- -a",
     ],

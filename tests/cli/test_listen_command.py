@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from ctypes.util import find_library
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -88,3 +89,19 @@ def test_no_device(tmp_path):
     )
     assert done.returncode == 1
     assert b"no microphone" in done.stderr and b"Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [
+        "raise PortAudioError('host error')",
+        "def query_devices(): raise PortAudioError('host error')",
+    ],
+)
+def test_a_failing_portaudio_gets_one_line(run_cli, tmp_path, monkeypatch, failing):
+    (tmp_path / "sounddevice.py").write_text(f"class PortAudioError(Exception): pass\n{failing}")
+    monkeypatch.syspath_prepend(tmp_path)
+    with mock.patch.dict(sys.modules):
+        sys.modules.pop("sounddevice", None)
+        code, _, err = run_cli("listen")
+    assert (code, err.count("\n")) == (1, 1) and "host error" in err

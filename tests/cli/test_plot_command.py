@@ -1,11 +1,28 @@
+from pathlib import Path
+
+import audio_files
 import numpy as np
 import pytest
 from audio_files import write_wav
+from random_models import random_streaming_model
 
 import stapes
 from stapes import errors
+from stapes.audio.reading import AudioReader
+from stapes.cli.overview import survey
+from stapes.model_file import encode
 
 image = pytest.importorskip("matplotlib.image")
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures that were saved."""
+    from matplotlib.figure import Figure
+
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: figures.append(f) or save(f, *a, **k))
+    return figures
 
 
 def test_labels_are_drawn_only_when_given(run_cli, tmp_path, conversation_path):
@@ -19,22 +36,64 @@ def test_labels_are_drawn_only_when_given(run_cli, tmp_path, conversation_path):
     assert not columns("b.png", "7570b3").any()
 
 
-def test_an_hour_is_drawn_with_a_fixed_number_of_points(tmp_path):
-    from stapes.cli.plotting import draw_recording
+def test_the_speech_labels_choose_what_is_drawn(run_cli, talk, drawn):
+    Path("a.csv").write_text("start,end,label\n0,1,dog\n1,2,talk\n2,3,car\n")
+    options = ("--labels", "a.csv", "--speech-label", "talk")
+    assert run_cli("plot", write_wav("a.wav", talk), *options).code == 0
+    shares, edges, _ = drawn[0].axes[-1].patches[0].get_data()
+    assert edges[:-1][shares > 0][[0, -1]] == pytest.approx([1, 2], abs=0.01)
 
-    path = write_wav(tmp_path / "$x^$.wav", np.zeros(3600 * 4_000, np.int16), 4_000)
-    scores = stapes.Probabilities(np.linspace(0, 1, 225_000, dtype=np.float32), 0.016)
-    segments = [stapes.Segment(start, start + 1) for start in range(0, 3600, 4)]
-    figure = draw_recording(path, stapes.Segment(0, 3600), scores, segments, threshold=0.5)
-    figure.savefig(tmp_path / "a.png")
-    shares = figure.axes[-1].patches[0].get_data().values
-    np.testing.assert_allclose(shares, np.full(300, 0.25))
+
+def test_a_range_shows_the_settled_probability_at_its_true_times(run_cli, conversation_path, drawn):
+    model = Path("settled.stapes")
+    model.write_bytes(encode(random_streaming_model(0, settled_steps=4)))
+    options = ("--model", model, "--start-seconds", 8, "--end-seconds", 16)
+    assert run_cli("plot", conversation_path, *options).code == 0
+    expected = stapes.probabilities(conversation_path, model=model, start_seconds=8, end_seconds=16)
+    values, edges, _ = drawn[0].axes[2].patches[0].get_data()
+    np.testing.assert_array_equal(values, expected.values)
+    np.testing.assert_allclose(edges[:-1], expected.times)
+    assert drawn[0].axes[2].get_xlim() == (8, 16)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.m4a", "alac")])
+@pytest.mark.parametrize("rate", [8_000, 44_100])
+def test_columns_hold_the_extremes_and_the_spectrum(name, codec, rate):
+    """A quiet tone of 1 kHz in one channel is followed by a loud one of 3 kHz in the other."""
+    times = np.arange(10 * rate + 7) / rate
+    tones = [
+        9 * (times < 5) * np.sin(2e3 * np.pi * times),
+        9e3 * (times > 5) * np.sin(6e3 * np.pi * times),
+    ]
+    audio = np.stack(tones, axis=1).astype(np.int16)
+    with AudioReader(audio_files.encode(name, audio, codec, rate)) as reader:
+        overview = survey(reader, stapes.load_model(), stapes.SegmenterSettings(), None)
+    columns = np.split(audio / 32768, np.rint(overview.edges[1:-1] * rate).astype(int))
+    np.testing.assert_array_equal(overview.lows, [column.min() for column in columns])
+    np.testing.assert_array_equal(overview.highs, [column.max() for column in columns])
+    hertz = np.linspace(0, overview.top_hertz, len(overview.decibels))[overview.decibels.argmax(0)]
+    starts = overview.edges[:-1]
+    np.testing.assert_allclose(hertz[(starts > 0.1) & (starts < 4.9)], 1_000, atol=20)
+    np.testing.assert_allclose(hertz[starts > 5.1], 3_000, atol=20)
+
+
+def test_an_hour_is_drawn_with_a_fixed_number_of_points(run_cli, drawn):
+    path = write_wav("$x^$.wav", np.zeros(3600 * 4_000, np.int16), 4_000)
+    Path("a.csv").write_text("".join(f"{start},{start + 1}\n" for start in range(0, 3600, 5)))
+    assert run_cli("plot", path, "--labels", "a.csv", "--model", "nano").code == 0
+    [figure] = drawn
+    assert all(len(p.get_data().values) <= 2400 for axes in figure.axes for p in axes.patches)
+    np.testing.assert_allclose(figure.axes[-1].patches[0].get_data().values, np.full(240, 0.2))
     assert "0:30:00" in [label.get_text() for label in figure.axes[-1].get_xticklabels()]
 
 
 @pytest.mark.parametrize(
     ("options", "named"),
-    [(["-o", "a.wav"], "use one of"), (["--start-seconds", "99"], "nothing to draw")],
+    [
+        (["-o", "a.wav"], "use one of"),
+        (["--end-seconds", "0.001"], "nothing to draw"),
+        (["--speech-label", "talk"], "needs --labels"),
+    ],
 )
 def test_mistakes(run_cli, tmp_path, monkeypatch, conversation_path, options, named):
     monkeypatch.chdir(tmp_path)

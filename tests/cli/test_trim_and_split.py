@@ -1,18 +1,12 @@
 import json
-import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from audio_files import at_rate, decode, encode, write_wav
 
 import stapes
-from stapes.audio.writing import AudioWriter
 from stapes.cli.options import LISTENING_PAD_SECONDS
-
-
-@pytest.fixture(scope="module")
-def talk(conversation):
-    return conversation[:112_000]
 
 
 def speech_in(path, **settings):
@@ -75,7 +69,8 @@ def test_other_formats_keep_the_rate_and_channels(run_cli, tmp_path, talk, suffi
         ("talk.wav", "silent.wav", [], "already exists"),
         ("silent.wav", "new.wav", [], "no speech"),
         ("talk.wav", "new.xyz", [], "use one of"),
-        ("talk.wav", "new.opus", [], "22050 Hz"),
+        ("talk.wav", "new.opus", [], "use --sample-rate 24000"),
+        ("talk.wav", "new.flac", ["--bit-rate", "64k"], "lossless"),
         ("float.wav", "new.flac", [], "exactly"),
         ("six.wav", "new.mp3", [], "6 channels"),
         ("cut.wav", "new.wav", [], "cut short"),
@@ -93,13 +88,70 @@ def test_a_refused_trim_changes_no_file(run_cli, tmp_path, talk, source, output,
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize(("command", "output"), [("trim", "out/a.wav"), ("split", "out")])
-def test_a_kill_leaves_no_half_written_file(
-    run_cli, tmp_path, monkeypatch, conversation_path, command, output
-):
-    monkeypatch.setattr(AudioWriter, "finish", lambda _: signal.raise_signal(signal.SIGTERM))
-    assert run_cli(command, conversation_path, "-o", tmp_path / output).code != 0
-    assert list((tmp_path / "out").iterdir()) == []
+@pytest.mark.parametrize("suffix", ["wav", "flac", "opus"])
+def test_resampling_and_mono_keep_the_sound_and_its_times(run_cli, talk, suffix):
+    """The channels are inverted, so that their plain mean would be silence."""
+    wide = at_rate(talk, 44_100)
+    write_wav("a.wav", np.stack([wide, -wide], axis=1), 44_100)
+    options = ("--sample-rate", 16_000, "--mono")
+    assert run_cli("split", "a.wav", *options, "-f", suffix, "-o", "out").code == 0
+    assert run_cli("trim", "a.wav", *options, "-o", f"b.{suffix}").code == 0
+    expected = [talk[segment.to_slice(16_000)] for segment in speech_in("a.wav")]
+    paths = [Path("out", line["audio_filepath"]) for line in manifest(Path("out"))]
+    for path, wanted in zip([*paths, f"b.{suffix}"], [*expected, np.hstack(expected)], strict=True):
+        samples, rate, _ = decode(path)
+        assert (rate, samples.shape[1]) == (48_000 if suffix == "opus" else 16_000, 1)
+        samples = samples[:: rate // 16_000, 0]
+        assert abs(len(samples) - len(wanted)) <= 2
+        count = min(len(samples), len(wanted))
+        assert np.corrcoef(samples[:count], wanted[:count])[0, 1] > 0.9
+
+
+def test_mono_with_a_channel_is_that_channel_exactly(run_cli, talk):
+    write_wav("a.wav", np.stack([talk[::-1], talk], axis=1))
+    assert run_cli("trim", "a.wav", "--mono", "--channel", 1, "-o", "b.wav").code == 0
+    expected = [talk[segment.to_slice(16_000)] for segment in speech_in("a.wav", channel=1)]
+    np.testing.assert_array_equal(decode("b.wav")[0], np.concatenate(expected)[:, None])
+
+
+def test_resampled_telephone_audio_gets_sixteen_bits(run_cli, talk):
+    encode("a.wav", at_rate(talk, 8_000), "pcm_mulaw", 8_000)
+    run_cli("trim", "a.wav", "--sample-rate", 16_000, "-o", "b.wav")
+    assert decode("b.wav")[1:] == (16_000, "pcm_s16le")
+
+
+@pytest.mark.parametrize(
+    ("name", "asked"), [("b.mp3", "32k"), ("b.m4a", "32000"), ("b.opus", "32")]
+)
+def test_the_bit_rate(run_cli, conversation_path, name, asked):
+    assert run_cli("trim", conversation_path, "--bit-rate", asked, "-o", name).code == 0
+    seconds = sum(segment.duration for segment in speech_in(conversation_path))
+    assert Path(name).stat().st_size * 8 / seconds == pytest.approx(32_000, rel=0.25)
+
+
+def test_short_clips_are_left_out_and_counted(run_cli, conversation_path):
+    segments = speech_in(conversation_path)
+    least = round(sorted(segment.duration for segment in segments)[2], 7)
+    err = run_cli("split", conversation_path, "--min-clip-seconds", least, "-o", "out").err
+    kept = [(line["start"], line["end"]) for line in manifest(Path("out"))]
+    assert kept == [segment for segment in segments if segment.duration > least - 1e-6]
+    assert f"left out {len(segments) - len(kept)} under" in err
+    assert len(list(Path("out").iterdir())) == len(kept) + 1 <= len(segments)
+
+
+@pytest.mark.parametrize("video", [False, True])
+@pytest.mark.parametrize(("command", "output"), [("trim", "b.wav"), ("split", "out")])
+def test_a_dropped_picture_is_mentioned(run_cli, talk, command, output, video):
+    code, _, err = run_cli(command, encode("a.mkv", talk, "flac", video=video), "-o", output)
+    assert (code, "picture is dropped" in err) == (0, video)
+
+
+def test_split_in_several_processes_writes_the_same(run_cli, talk):
+    write_wav("set/a.wav", talk), write_wav("set/b.wav", talk[16_000:])
+    for jobs in (1, 2):
+        assert run_cli("split", "set", "--jobs", jobs, "-o", jobs).code == 0
+    one, two = ({path.name: path.read_bytes() for path in Path(n).iterdir()} for n in "12")
+    assert one == two
 
 
 def test_split_respects_the_maximum_and_its_manifest_is_true(run_cli, tmp_path, talk):

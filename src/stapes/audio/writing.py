@@ -1,5 +1,6 @@
-"""Writing audio files that keep their source's rate, channels and samples."""
+"""Writing audio files, which keep their source's rate, channels and samples unless told not to."""
 
+import errno
 import io
 import wave
 from collections.abc import Iterator
@@ -24,7 +25,8 @@ _LITTLE = {
     **{"flt": "pcm_f32le", "dbl": "pcm_f64le", **_COMPANDED},
 }
 _BIG = {depth: codec.replace("le", "be") for depth, codec in _LITTLE.items()} | {"8": "pcm_s8"}
-_UP_TO_24 = ("8", "16", "24", *_COMPANDED)
+_COARSE = ("8", *_COMPANDED)
+_UP_TO_24 = (*_COARSE, "16", "24")
 _LOSSLESS = {
     ".wav": ("wav", _LITTLE),
     ".w64": ("w64", _LITTLE),
@@ -42,17 +44,29 @@ _LOSSY = {
     ".webm": ("webm", "libopus"),
 }
 _SAMPLE_FORMATS = {"24": "s32", "32": "s32", "flt": "flt", "dbl": "dbl"}
+_BLOCK_FORMATS = {"int16": "s16", "int32": "s32", "float32": "flt", "float64": "dbl"}
 _LOSSY_BITS_PER_CHANNEL = 96_000
 
 
 class Encoding(NamedTuple):
-    """How to write a file. Blocks are passed in the packed ``sample_format``."""
+    """How to write a file. Blocks in the packed ``sample_format`` are stored unchanged."""
 
     container: str
     codec: str
     sample_format: str
     sample_rate: int
     layout: av.AudioLayout
+    bit_rate: int | None = None
+
+
+class Conversion(NamedTuple):
+    """What to change on the way from a source to a new file. By default, nothing."""
+
+    sample_rate: int | None = None
+    mono: bool = False
+    bit_rate: int | None = None
+    channel: int | None = None
+    """With ``mono``, the one channel to keep in place of a mix."""
 
 
 def _depth(track: av.AudioStream) -> str | None:
@@ -79,19 +93,25 @@ def lossless_suffix(path: Path) -> str:
     return path.suffix.lower() if path.suffix.lower() in _LOSSLESS else ".wav"
 
 
-def check_suffix(suffix: str) -> None:
+def check_suffix(suffix: str, bit_rate: int | None = None) -> None:
     """Refuse a format that cannot be written."""
     if suffix.lower() not in _LOSSLESS | _LOSSY:
         raise StapesError(
             f"cannot write audio as '{suffix}'; use one of {' '.join(_LOSSLESS | _LOSSY)}"
         )
+    if bit_rate and suffix.lower() in _LOSSLESS:
+        raise StapesError(f"{suffix} is lossless; --bit-rate needs one of {' '.join(_LOSSY)}")
 
 
 def choose_encoding(
-    suffix: str, sample_rate: int, layout: av.AudioLayout, depth: str | None = None
+    suffix: str,
+    sample_rate: int,
+    layout: av.AudioLayout,
+    depth: str | None = None,
+    bit_rate: int | None = None,
 ) -> Encoding:
     """How a file with this suffix holds such audio. With no depth, PCM has 16 bits."""
-    check_suffix(suffix)
+    check_suffix(suffix, bit_rate)
     suffix = suffix.lower()
     if suffix in _LOSSLESS:
         container, codecs = _LOSSLESS[suffix]
@@ -104,17 +124,26 @@ def choose_encoding(
     container, codec = _LOSSY[suffix]
     rates = av.Codec(codec, "w").audio_rates
     if rates and sample_rate not in rates:
-        raise StapesError(f"cannot write {suffix} at {sample_rate} Hz; use .flac or .wav")
-    return Encoding(container, codec, "flt", sample_rate, layout)
+        nearest = min((rate for rate in rates if rate > sample_rate), default=max(rates))
+        raise StapesError(
+            f"cannot write {suffix} at {sample_rate} Hz; "
+            f"use --sample-rate {nearest}, or .flac or .wav"
+        )
+    bit_rate = bit_rate or min(_LOSSY_BITS_PER_CHANNEL, 4 * sample_rate) * layout.nb_channels
+    return Encoding(container, codec, "flt", sample_rate, layout, bit_rate)
 
 
-def encoding_like(reader: AudioReader, suffix: str) -> Encoding:
-    """The encoding that changes the reader's audio least."""
+def encoding_like(reader: AudioReader, suffix: str, conversion: Conversion) -> Encoding:
+    """The encoding that changes the reader's audio least, apart from ``conversion``."""
     depth = _depth(reader.track)
-    if suffix.lower() == ".m4a" and reader.track.codec_context.name == "alac" and depth != "32":
-        sample_format = _SAMPLE_FORMATS.get(depth or "", "s16")
-        return Encoding("ipod", "alac", sample_format, reader.sample_rate, reader.layout)
-    return choose_encoding(suffix, reader.sample_rate, reader.layout, depth)
+    rate = conversion.sample_rate or reader.sample_rate
+    layout = av.AudioLayout("mono") if conversion.mono else reader.layout
+    if depth in _COARSE and (rate, layout.nb_channels) != (reader.sample_rate, reader.channels):
+        depth = "16"  # rounding new samples to eight bits would add noise
+    is_alac = reader.track.codec_context.name == "alac" and depth != "32"
+    if suffix.lower() == ".m4a" and is_alac and not conversion.bit_rate:
+        return Encoding("ipod", "alac", _SAMPLE_FORMATS.get(depth or "", "s16"), rate, layout)
+    return choose_encoding(suffix, rate, layout, depth, conversion.bit_rate)
 
 
 def _named_layout(layout: av.AudioLayout) -> av.AudioLayout:
@@ -131,26 +160,27 @@ class AudioWriter:
     """Encodes (samples, channels) blocks. Get one from ``open_writer``."""
 
     def __init__(self, container: av.container.OutputContainer, encoding: Encoding) -> None:
-        self._container, self._encoding = container, encoding
+        self._container = container
         self._layout = _named_layout(encoding.layout)
-        track = container.add_stream(encoding.codec, encoding.sample_rate, layout=self._layout)
+        track = container.add_stream(encoding.codec, encoding.sample_rate)
         assert isinstance(track, av.AudioStream)
-        for offered in track.codec_context.codec.audio_formats or ():
+        encoder = track.codec_context
+        encoder.layout, encoder.thread_count = self._layout, 1
+        for offered in encoder.codec.audio_formats or ():
             if offered.packed.name == encoding.sample_format:
-                track.format = offered
-        if not track.codec_context.codec.lossless:
-            per_channel = min(_LOSSY_BITS_PER_CHANNEL, 4 * encoding.sample_rate)
-            track.bit_rate = per_channel * self._layout.nb_channels
+                encoder.format = offered
+        if encoding.bit_rate:
+            encoder.bit_rate = encoding.bit_rate
         self._track = track
         self._count = 0
         container.start_encoding()
 
-    def write(self, block: NDArray[Any]) -> None:
-        """Append a block."""
+    def write(self, block: NDArray[Any], sample_rate: int) -> None:
+        """Append a block, which is converted to the file's rate and sample type if need be."""
         if not len(block):
             return
-        frame = av.AudioFrame(self._encoding.sample_format, self._layout, len(block))
-        frame.sample_rate, frame.pts = self._encoding.sample_rate, self._count
+        frame = av.AudioFrame(_BLOCK_FORMATS[block.dtype.name], self._layout, len(block))
+        frame.sample_rate, frame.pts = sample_rate, self._count
         frame_samples(frame, block.dtype, block.shape[1])[:] = block
         self._count += len(block)
         self._container.mux(self._track.encode(frame))
@@ -162,33 +192,38 @@ class AudioWriter:
 
 @contextmanager
 def open_writer(path: Path, encoding: Encoding) -> Iterator[AudioWriter]:
-    """Write ``path`` directly. Wrap this in ``files.atomic_path``."""
-    options = {"rf64": "auto"} if encoding.container == "wav" else {}  # for over 4 GB
+    """Write ``path`` directly. Wrap this in ``files.atomic_path``.
+
+    The same samples give the same bytes: "bitexact" leaves out random serial numbers.
+    """
+    options = {"fflags": "+bitexact"}
+    if encoding.container == "wav":
+        options["rf64"] = "auto"  # for over 4 GB
     try:
-        with (
-            path.open("w+b") as file,
-            av.open(file, "w", encoding.container, container_options=options) as container,
-        ):
-            writer = AudioWriter(container, encoding)
+        with av.open(f"file:{path}", "w", encoding.container, container_options=options) as output:
+            writer = AudioWriter(output, encoding)
             yield writer
             writer.finish()
     except av.FFmpegError as error:
+        if error.errno != errno.EINVAL and error.errno in errno.errorcode:  # the disk's fault
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        bits = f" and {encoding.bit_rate / 1000:g} kbit/s" if encoding.bit_rate else ""
         raise StapesError(
-            f"cannot write {encoding.layout.nb_channels} channels at {encoding.sample_rate} Hz "
-            f"as {path.suffix} ({error.strerror}); try .wav"
+            f"cannot write {encoding.layout.nb_channels} channels at {encoding.sample_rate} Hz"
+            f"{bits} as {path.suffix} ({error.strerror}); try .wav"
         ) from error
 
 
-def write_samples(path: Path, samples: NDArray[np.int16], sample_rate: int) -> None:
-    """Write int16 (samples,) or (samples, channels) directly, in the format of the suffix."""
+def write_samples(path: Path, samples: NDArray[Any], sample_rate: int) -> None:
+    """Write (samples,) or (samples, channels) directly, at 16 bits or as the suffix has it."""
     block = samples[:, None] if samples.ndim == 1 else samples
     layout = av.AudioLayout(f"{block.shape[1]} channels")
-    encoding = choose_encoding(path.suffix, sample_rate, layout)
-    with open_writer(path, encoding._replace(sample_format="s16")) as writer:
-        writer.write(block)
+    with open_writer(path, choose_encoding(path.suffix, sample_rate, layout)) as writer:
+        writer.write(block, sample_rate)
 
 
 def wav_bytes(samples: NDArray[np.int16]) -> bytes:
+    """A WAV file of mono samples at 16 kHz."""
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))

@@ -1,28 +1,25 @@
-"""Detection over many inputs, where one bad file stops none of the others."""
+"""A job done on many inputs, where one bad file stops none of the others."""
 
 import os
-import signal
 import sys
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from stapes.audio.live_input import RawPcm
-from stapes.audio.reading import AudioReader, find_audio
-from stapes.cli.console import ProgressBar, complain
-from stapes.detection import detect_recording
-from stapes.errors import StapesError, describe
+from stapes.audio.reading import AUDIO_SUFFIXES, search_folder
+from stapes.cli.console import ProgressBar, complain, counted
+from stapes.errors import StapesError
 from stapes.escaping import one_field
 from stapes.files import check_writable
-from stapes.labels.writing import Detection
-from stapes.model import Model
-from stapes.segments import SegmenterSettings
 
 STDIN = Path("-")
+_KINDS_LISTED = 6
+
+Result = TypeVar("Result")
 
 
 class Input(NamedTuple):
@@ -34,46 +31,19 @@ class Input(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
-class Detector:
-    """Everything that a worker process needs to handle one input."""
+@dataclass
+class Outcome(Generic[Result]):
+    """What a job made of one input. ``notes`` are for the user, and are no failure."""
 
-    model: Model
-    settings: SegmenterSettings
-    channel: int | None = None
-    raw_rate: int | None = None
-    raw_channels: int = 1
+    result: Result | None = None
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
 
-    def __post_init__(self) -> None:
-        self.settings.packed(self.model.step_samples)  # refuse bad settings once, not per file
 
-    def __call__(
-        self, item: Input, progress: Callable[[float], object] | None = None
-    ) -> Detection | str:
-        """The result, or what went wrong. ``progress`` hears of the fraction done."""
-        piped = item.path == STDIN
-        file = "<stdin>" if piped else str(item.path)
-        try:
-            stdin: Any = sys.stdin.buffer if piped else None
-            with (
-                nullcontext(RawPcm(stdin, self.raw_rate, self.raw_channels))
-                if piped and self.raw_rate is not None
-                else AudioReader(stdin or item.path)
-            ) as recording:
-                length = getattr(recording, "expected_seconds", None) or float("inf")
-                segments, duration = detect_recording(
-                    recording,
-                    self.model,
-                    self.channel,
-                    progress and (lambda seconds: progress(min(seconds / length, 1))),
-                    **vars(self.settings),
-                )
-        except (StapesError, OSError) as error:
-            message = describe(error)
-            if piped and "not a readable" in message:
-                message += "; for raw PCM, give --raw-rate"
-            return message if message.startswith(file) else f"{file}: {message}"
-        return Detection(file, item.name, duration, segments)
+Progress = Callable[[float], object]
+"""Hears of the fraction of one input that is done."""
+Job = Callable[[Input, Progress | None], Outcome[Result]]
+"""It travels to worker processes, so it must pickle."""
 
 
 def _key(name: object) -> str:
@@ -111,31 +81,44 @@ def _named(paths: list[Path], folders: set[Path]) -> list[Input]:
 
 
 class Batch:
-    """The inputs of one command. Folders are searched, but not into ``output_folder``."""
+    """The inputs of one command, less ``left_out``. Searches do not enter ``output_folder``."""
 
-    def __init__(self, arguments: list[Path], output_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        arguments: list[Path],
+        output_folder: Path | None = None,
+        left_out: Collection[str] = (),
+    ) -> None:
         self.failures = 0
         folders = {path for path in arguments if path != STDIN and path.is_dir()}
         paths: dict[Path, Path] = {}
         for argument in arguments:
             found = self._search(argument, output_folder) if argument in folders else [argument]
             for path in found:
-                paths.setdefault(path.absolute(), path)
+                if not left_out or os.path.realpath(path) not in left_out:
+                    paths.setdefault(path.absolute(), path)
         self.inputs = _named(list(paths.values()), folders)
         self._sources = {os.path.realpath(path): path for path in paths.values()}
 
     def check_output(self, target: Path, force: bool) -> None:
         """Refuse to write over any input, and over anything else without ``force``."""
-        source = self._sources.get(os.path.realpath(target))
-        check_writable(target, force=force, inputs=[source] if source else [])
+        if os.path.lexists(target):
+            source = self._sources.get(os.path.realpath(target))
+            check_writable(target, force=force, inputs=[source] if source else [])
 
     def _search(self, folder: Path, output_folder: Path | None) -> list[Path]:
-        found = find_audio(folder, on_error=self.fail)
+        found, passed_over = search_folder(folder, on_error=self.fail)
         if output_folder and not folder.resolve().is_relative_to(output_folder.resolve()):
             outputs = output_folder.resolve()
-            found = [path for path in found if not path.parent.resolve().is_relative_to(outputs)]
+            found, passed_over = (
+                [path for path in paths if not path.parent.resolve().is_relative_to(outputs)]
+                for paths in (found, passed_over)
+            )
         if not found:
-            self.fail(f"{folder}: holds no audio files")
+            others = f", and passed over {_passed_over(passed_over)}" if passed_over else ""
+            self.fail(f"{folder}: found no audio files{others}")
+        elif passed_over:
+            complain(f"{folder}: passed over {_passed_over(passed_over)}")
         return found
 
     def fail(self, error: StapesError | OSError | str) -> None:
@@ -148,48 +131,38 @@ class Batch:
         if self.failures:
             sys.exit(1)
 
-    def run(self, detector: Detector, jobs: int = 1) -> Iterator[tuple[Input, Detection]]:
-        """The results of the inputs that could be read, in order. 0 jobs is one for each core."""
-        jobs = min(jobs or os.cpu_count() or 1, len(self.inputs))
+    def run(self, job: Job[Result], processes: int = 1) -> Iterator[tuple[Input, Result]]:
+        """The results of the inputs that gave one, in order. 0 processes is one for each core."""
+        processes = min(processes or os.cpu_count() or 1, len(self.inputs))
         with ProgressBar(len(self.inputs)) as bar:
 
             def show(done: int, part: float) -> None:
                 bar.show(done + part)
 
-            results = (
-                _in_processes(detector, self.inputs, jobs)
-                if jobs > 1
-                else (detector(item, partial(show, i)) for i, item in enumerate(self.inputs))
-            )
-            for done, (item, result) in enumerate(zip(self.inputs, results, strict=True), 1):
-                bar.show(done)
-                if isinstance(result, str):
-                    self.fail(result)
-                else:
-                    yield item, result
+            if processes > 1:
+                from stapes.cli.workers import in_processes
+
+                outcomes = in_processes(job, self.inputs, processes)
+            else:
+                outcomes = (job(item, partial(show, i)) for i, item in enumerate(self.inputs))
+            with closing(outcomes):
+                for done, (item, outcome) in enumerate(zip(self.inputs, outcomes, strict=True), 1):
+                    bar.show(done)
+                    for note in outcome.notes:
+                        complain(note)
+                    if outcome.error:
+                        self.fail(outcome.error)
+                    if outcome.result is not None:
+                        yield item, outcome.result
 
 
-def _in_processes(detector: Detector, inputs: list[Input], jobs: int) -> Iterator[Detection | str]:
-    """Processes and not threads, because decoding holds the GIL between packets."""
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    pool = ProcessPoolExecutor(
-        jobs, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
+def _passed_over(paths: list[Path]) -> str:
+    """Such as "3 files (2 .txt, 1 .csv)". What only looks like audio is named."""
+    kinds = Counter(path.suffix.lower() for path in paths)
+    common = [(kind, count) for kind, count in kinds.most_common() if kind not in AUDIO_SUFFIXES]
+    parts = [f"{count} {kind or 'with no suffix'}" for kind, count in common]
+    parts[:0] = (
+        f"{path} is a pipe or a device" for path in paths if path.suffix.lower() in AUDIO_SUFFIXES
     )
-    waiting: deque[Callable[[], Detection | str]] = deque()
-    try:
-        for item in inputs:
-            if item.path != STDIN and item.path.is_file():
-                future: Future[Detection | str] = pool.submit(detector, item)
-                waiting.append(future.result)
-            else:  # only this process has the pipes
-                waiting.append(partial(detector, item))
-            if len(waiting) > 64 * jobs:
-                yield waiting.popleft()()
-        while waiting:
-            yield waiting.popleft()()
-    except BrokenExecutor as error:
-        raise StapesError("a worker process was killed; try fewer --jobs") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    listed = ", ".join(parts[:_KINDS_LISTED]) + ", ..." * (len(parts) > _KINDS_LISTED)
+    return f"{counted(len(paths), 'file')} ({listed})"

@@ -112,13 +112,18 @@ class ProgressBar:
         self._bar.update(self._bar.task_ids[0], completed=files_done)
 
 
+def _unwind(number: int, _: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the tidying short
+    sys.exit(128 + number)
+
+
 @contextmanager
 def tidy_termination() -> Iterator[None]:
     """Let a polite kill unwind the stack as Ctrl-C does, which removes half-written files."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = signal.signal(signal.SIGTERM, _unwind)
     try:
         yield
     finally:

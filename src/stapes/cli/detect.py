@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from stapes.audio.reading import ReadOptions
 from stapes.cli import options
-from stapes.cli.batch import STDIN, Batch, Detector
-from stapes.cli.console import emit
+from stapes.cli.batch import STDIN, Batch
+from stapes.cli.console import emit, tidy_termination
+from stapes.cli.detecting import Detector, RawInput
 from stapes.errors import StapesError
 from stapes.files import write_file
 from stapes.labels.writing import FORMATS, Format
@@ -19,11 +21,16 @@ from stapes.segments import SegmenterSettings
 FormatName = StrEnum("FormatName", list(FORMATS))  # type: ignore[misc]
 
 
-def _chosen_format(name: str | None, output: Path | None, folder: Path | None) -> str:
-    if name:
-        return name
-    suffix = output.suffix[1:].lower() if output else ""
-    return suffix if suffix in FORMATS else "rttm" if folder else "table"
+def _chosen_format(output: Path | None, folder: Path | None) -> str:
+    if not output:
+        return "rttm" if folder else "table"
+    ending = f".{output.name}" if output.name == "segments" else output.suffix.lower() or ".txt"
+    for name, form in FORMATS.items():
+        if form.suffix.lower() == ending or ending == f".{name}":
+            return name
+    raise StapesError(
+        f"no format has the suffix '{output.suffix}'; use --format with one of {', '.join(FORMATS)}"
+    )
 
 
 def _write_each(
@@ -47,6 +54,8 @@ def _write_each(
 
 
 @options.with_settings()
+@options.with_reading
+@tidy_termination()
 def command(
     inputs: Annotated[
         list[Path],
@@ -76,8 +85,11 @@ def command(
     jobs: options.JobsOption = 1,
     raw_rate: options.RawRateOption = None,
     raw_channels: Annotated[
-        int, typer.Option("--raw-channels", "--channels", help="The channels in the raw PCM.")
+        int, typer.Option("--raw-channels", "--channels", help="The channels in raw samples.")
     ] = 1,
+    raw_encoding: options.RawEncodingOption = None,
+    merge_seconds: options.MergeOption = None,
+    reading: ReadOptions,
     settings: SegmenterSettings,
 ) -> None:
     """Print the times at which there is speech, in seconds."""
@@ -91,12 +103,14 @@ def command(
         raise StapesError(
             "--raw-channels needs --raw-rate; to listen to one channel, use --channel"
         )
+    encoding = options.raw_encoding(raw_encoding, raw_rate)
     if STDIN in inputs and sys.stdin.isatty():
         raise StapesError("standard input is a terminal: pipe audio in, or name a file")
     output = None if output == STDIN else output
-    name = _chosen_format(format_name, output, output_folder)
+    name = format_name or _chosen_format(output, output_folder)
     form = FORMATS[name]
-    detector = Detector(load_model(model), settings, channel, raw_rate, raw_channels)
+    raw = None if raw_rate is None else RawInput(raw_rate, raw_channels, encoding)
+    detector = Detector(load_model(model), settings, channel, reading, merge_seconds, raw)
     batch = Batch(inputs)
 
     if output_folder:

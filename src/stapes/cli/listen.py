@@ -14,6 +14,7 @@ import typer
 from numpy.typing import NDArray
 
 from stapes.audio.live_input import Microphone, RawPcm, input_devices
+from stapes.audio.samples import to_float32
 from stapes.cli import options
 from stapes.cli.console import complain
 from stapes.errors import StapesError
@@ -35,12 +36,12 @@ class _Display:
         self._speaking = False
         self._next_drawing = 0.0
 
-    def meter(self, probability: float, block: NDArray[np.int16]) -> None:
+    def meter(self, probability: float, block: NDArray[Any]) -> None:
         if not self._on_terminal or not block.size or time.monotonic() < self._next_drawing:
             return
         self._next_drawing = time.monotonic() + 0.05
         bar = ("#" * round(probability * _METER_CELLS)).ljust(_METER_CELLS, ".")
-        level = 20 * np.log10(max(block.std(axis=0).max(), 1) / 32768)
+        level = 20 * np.log10(max(to_float32(block).std(axis=0).max(), 1 / 32768))
         state = "speech" if self._speaking else ""
         self._replace_line(f"[{bar}] {probability:.2f} {level:4.0f} dBFS  {state}")
 
@@ -92,7 +93,7 @@ class _Stopper:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
 
-    def until_stopped(self, blocks: Iterator[NDArray[np.int16]]) -> Iterator[NDArray[np.int16]]:
+    def until_stopped(self, blocks: Iterator[NDArray[Any]]) -> Iterator[NDArray[Any]]:
         with suppress(KeyboardInterrupt, StopIteration):
             while True:
                 self._waiting = True
@@ -115,8 +116,9 @@ def command(
         str | None, typer.Option(help="A number or part of a name.", show_default="the system's")
     ] = None,
     list_devices: Annotated[bool, typer.Option("--list", help="List the input devices.")] = False,
-    channels: Annotated[int, typer.Option(help="The channels to record, or in the raw PCM.")] = 1,
+    channels: Annotated[int, typer.Option(help="The channels to record, or in raw samples.")] = 1,
     raw_rate: options.RawRateOption = None,
+    raw_encoding: options.RawEncodingOption = None,
     model: options.ModelOption = None,
     channel: options.ChannelOption = None,
     settings: SegmenterSettings,
@@ -127,8 +129,13 @@ def command(
         return
     if device is not None and raw_rate is not None:
         raise StapesError("give --device for a microphone or --raw-rate for a pipe, not both")
+    encoding = options.raw_encoding(raw_encoding, raw_rate)
     stdin: Any = sys.stdin.buffer if raw_rate is not None else None
-    source = Microphone(device, channels) if raw_rate is None else RawPcm(stdin, raw_rate, channels)
+    source = (
+        Microphone(device, channels)
+        if raw_rate is None
+        else RawPcm(stdin, raw_rate, channels, encoding)
+    )
     stream = Stream(model, source.sample_rate, channels=channels, channel=channel, **vars(settings))
     if save:
         save.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,18 @@
 """Options that several commands share."""
 
 import functools
-import inspect
+import math
+import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from enum import StrEnum
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, cast
 
 import typer
 
+from stapes.audio.resampling import HIGHEST_RATE, LOWEST_RATE
+from stapes.audio.samples import ENCODINGS, Encoding
+from stapes.errors import StapesError
 from stapes.segments import SegmenterSettings
 
 LISTENING_PAD_SECONDS = 0.15
@@ -46,16 +52,79 @@ JobsOption = Annotated[
 RawRateOption = Annotated[
     int | None,
     typer.Option(
-        "--raw-rate",
-        "--sample-rate",
-        help="Standard input is raw 16-bit little-endian PCM at this rate in Hz.",
+        "--raw-rate", "--sample-rate", help="Standard input is raw samples at this rate in Hz."
+    ),
+]
+RawEncoding = StrEnum("RawEncoding", ENCODINGS)  # type: ignore[misc]
+RawEncodingOption = Annotated[
+    RawEncoding | None,
+    typer.Option(case_sensitive=False, help="How raw samples are stored.", show_default="pcm16"),
+]
+
+
+def raw_encoding(choice: RawEncoding | None, raw_rate: int | None) -> Encoding:
+    """What ``--raw-encoding`` asks for."""
+    if choice and raw_rate is None:
+        raise StapesError("--raw-encoding needs --raw-rate")
+    return cast(Encoding, str(choice or "pcm16"))
+
+
+MergeOption = Annotated[
+    float | None,
+    typer.Option(min=1, help="Pack neighbouring segments into chunks of at most this length."),
+]
+
+
+def _bits_per_second(text: str) -> int:
+    """Such as "64k" or "64000". No codec goes below 1000 bits, so "64" means thousands too."""
+    match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?(k|kbps|kb/s|kbit/s)?", text.lower())
+    if match:
+        number = float(match[1])
+        bits = round(number * 1000 if match[2] or number < 1000 else number)
+        if 1_000 <= bits <= 10_000_000:
+            return bits
+    raise typer.BadParameter("give a bit rate such as 64k")
+
+
+SampleRateOption = Annotated[
+    int | None,
+    typer.Option(
+        min=LOWEST_RATE,
+        max=HIGHEST_RATE,
+        help="Resample to this rate in Hz.",
+        show_default="the source's",
+    ),
+]
+MonoOption = Annotated[
+    bool, typer.Option("--mono", help="Write one channel: a mix, or the one that --channel names.")
+]
+BitRateOption = Annotated[
+    int | None,
+    typer.Option(
+        "--bit-rate",
+        "--bitrate",
+        parser=_bits_per_second,
+        metavar="RATE",
+        help="For MP3, AAC and Opus, such as 64k.",
     ),
 ]
 
+_READING: dict[str, tuple[object, object]] = {
+    "track": (TrackOption, None),
+    "start_seconds": (
+        Annotated[
+            float | None,
+            typer.Option(min=0, help="Read from here. Times still count from the file's start."),
+        ],
+        None,
+    ),
+    "end_seconds": (Annotated[float | None, typer.Option(min=0, help="Read up to here.")], None),
+    "allow_damage": (AllowDamageOption, False),
+}
 _SETTING_HELP = {
     "start_threshold": "Speech starts at this probability.",
     "end_threshold": "Speech pauses below this. By default 0.15 under the start threshold.",
-    "min_speech_seconds": "Shorter bursts start no segment.",
+    "min_speech_seconds": "Segments with less speech than this are dropped.",
     "min_silence_seconds": "Shorter pauses end no segment.",
     "pad_seconds": "Added at both ends of a segment.",
     "max_segment_seconds": "Split longer segments at the least speech-like point.",
@@ -64,31 +133,46 @@ _SETTING_HELP = {
 Command = Callable[..., None]
 
 
+def _expand(
+    command: Command,
+    argument: str,
+    gather: Callable[..., object],
+    fields: dict[str, tuple[object, object]],
+) -> Command:
+    """Show a command's argument as one option for each (annotation, default) of ``fields``."""
+
+    @functools.wraps(command)
+    def expanded(**given: Any) -> None:
+        gathered = gather(**{name: given.pop(name) for name in fields})
+        command(**{argument: gathered}, **given)
+
+    parameters = [p for p in signature(command).parameters.values() if p.name != argument]
+    parameters += (
+        Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, (annotation, default) in fields.items()
+    )
+    vars(expanded)["__signature__"] = Signature(parameters)
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
+
+
 def with_settings(**defaults: float) -> Callable[[Command], Command]:
     """Show a command's ``settings`` argument as one option for each of the segmenter's fields."""
-    options = []
+    fields: dict[str, tuple[object, object]] = {}
     for name, default in vars(SegmenterSettings(**defaults)).items():
         flags = [f"--{name.replace('_', '-')}", *["--threshold"] * (name == "start_threshold")]
         option = typer.Option(*flags, help=_SETTING_HELP[name])
-        options.append(
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=default,
-                annotation=Annotated[float | None, option],
-            )
-        )
+        fields[name] = (Annotated[float | None, option], default)
+    return lambda command: _expand(command, "settings", SegmenterSettings, fields)
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def expanded(**given: Any) -> None:
-            settings = SegmenterSettings(**{name: given.pop(name) for name in _SETTING_HELP})
-            command(settings=settings, **given)
 
-        own = inspect.signature(command).parameters.values()
-        parameters = [parameter for parameter in own if parameter.name != "settings"] + options
-        vars(expanded)["__signature__"] = inspect.Signature(parameters)
-        expanded.__annotations__ = {each.name: each.annotation for each in parameters}
-        return expanded
+def _checked_reading(**given: Any) -> dict[str, Any]:
+    start, end = given["start_seconds"] or 0, given["end_seconds"]
+    if not start < (math.inf if end is None else end):
+        raise StapesError("--end-seconds must be later than --start-seconds")
+    return given
 
-    return decorate
+
+def with_reading(command: Command) -> Command:
+    """Show a command's ``reading`` argument as one option for each key of ``ReadOptions``."""
+    return _expand(command, "reading", _checked_reading, _READING)

@@ -1,24 +1,27 @@
 """``stapes plot``"""
 
-import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from stapes.audio.reading import ReadOptions
 from stapes.cli import options
-from stapes.detection import probabilities
+from stapes.cli.console import complain, say, tidy_termination
+from stapes.cli.detecting import notes_on, open_audio
 from stapes.errors import StapesError, require
-from stapes.escaping import printable
 from stapes.files import atomic_path, check_writable
 from stapes.model import load_model
-from stapes.segments import Segment, SegmenterSettings, segment_scores
+from stapes.segments import SegmenterSettings
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
+_QUICK_PNG: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}}
 
 
 @options.with_settings()
+@options.with_reading
+@tidy_termination()
 def command(
     file: Annotated[Path, typer.Argument(readable=False, help="An audio or video file.")],
     *,
@@ -31,43 +34,33 @@ def command(
     labels: Annotated[
         Path | None, typer.Option(help="True labels to draw: RTTM, CSV, Audacity or TextGrid.")
     ] = None,
-    start: Annotated[float, typer.Option("--start-seconds", min=0, help="Draw from here.")] = 0,
-    end: Annotated[float | None, typer.Option("--end-seconds", help="Draw up to here.")] = None,
+    speech_labels: options.SpeechLabels = None,
     force: options.ForceOption = False,
     model: options.ModelOption = None,
     channel: options.ChannelOption = None,
+    reading: ReadOptions,
     settings: SegmenterSettings,
 ) -> None:
     """Draw the waveform, spectrogram, probability and segments."""
     require("plot", "matplotlib")
-    from stapes.audio.excerpts import check_rereadable
+    from stapes.cli.overview import survey
     from stapes.cli.plotting import draw_recording
     from stapes.labels import read_labels
 
-    check_rereadable(file)
+    if speech_labels and not labels:
+        raise StapesError("--speech-label needs --labels")
     output = output or Path(f"{file.stem}.png")
     if output.suffix.lower() not in _SUFFIXES:
         raise StapesError(f"cannot draw to '{output.name}'; use one of {' '.join(_SUFFIXES)}")
     check_writable(output, force=force, inputs=filter(None, (file, labels)))
-    truth = read_labels(labels) if labels else None
+    truth = read_labels(labels, speech_labels or ()) if labels else None
 
-    loaded = load_model(model)
-    scores = probabilities(file, model=loaded, channel=channel)
-    length = len(scores.values) * scores.step_seconds
-    view = Segment(start, length if end is None else min(end, length))
-    if not view.duration >= 0.01:
-        raise StapesError(f"{file}: nothing to draw in that range; it is {length:.2f} s long")
-    segments = segment_scores(scores.values, loaded.step_samples, settings)
-    figure = draw_recording(
-        file,
-        view,
-        scores,
-        segments,
-        threshold=settings.start_threshold,
-        truth=truth,
-        channel=channel,
-    )
+    with open_audio(file, reading) as reader:
+        overview = survey(reader, load_model(model), settings, channel)
+        for note in notes_on(reader, reading):
+            complain(note)
+    figure = draw_recording(file.name, overview, threshold=settings.start_threshold, truth=truth)
     with atomic_path(output, force=force) as partial, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(partial)
-    print(printable(f"wrote {output}"), file=sys.stderr)
+        figure.savefig(partial, **_QUICK_PNG if output.suffix.lower() == ".png" else {})
+    say(f"wrote {output}")

@@ -2,29 +2,37 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from stapes.escaping import csv_cell, one_field, printable
 from stapes.segments import Segment
 
+STDIN_NAME = "<stdin>"
+
 
 class Detection(NamedTuple):
-    """One recording's result. ``name`` tells it from the others in a batch."""
+    """One recording's result. ``name`` tells it from the others in a batch.
+
+    It covers ``duration`` seconds from ``start``. All times count from the start of the file.
+    """
 
     file: str
     name: str
     duration: float
     segments: list[Segment]
+    start: float = 0.0
 
 
 def _table(detections: Sequence[Detection]) -> str:
     blocks = []
-    for file, _, duration, segments in detections:
+    for file, _, duration, segments, first in detections:
         lines = [printable(file), f"{'start':>10}{'end':>10}{'seconds':>10}"][: 1 + bool(segments)]
         lines += (f"{s.start:10.3f}{s.end:10.3f}{s.duration:10.3f}" for s in segments)
         speech = sum(segment.duration for segment in segments)
         count = f"{len(segments)} segment{'s' * (len(segments) != 1)}"
-        lines.append(f"{count}: {speech:.1f} s of speech in {duration:.1f} s\n")
+        since = f" from {first:.1f} s" if first else ""
+        lines.append(f"{count}: {speech:.1f} s of speech in {duration:.1f} s{since}\n")
         blocks.append("\n".join(lines))
     return "\n".join(blocks)
 
@@ -32,14 +40,14 @@ def _table(detections: Sequence[Detection]) -> str:
 def _json(detections: Sequence[Detection]) -> str:
     records = [
         {"file": file, "duration": duration, "segments": [s._asdict() for s in segments]}
-        for file, _, duration, segments in detections
+        for file, _, duration, segments, _ in detections
     ]
     return json.dumps(records, indent=2) + "\n"
 
 
 def _csv(detections: Sequence[Detection]) -> str:
     lines = ["file,start,end\n"]
-    for file, _, _, segments in detections:
+    for file, _, _, segments, _ in detections:
         cell = csv_cell(file)
         lines += (f"{cell},{start:.3f},{end:.3f}\n" for start, end in segments)
     return "".join(lines)
@@ -49,7 +57,7 @@ def _rttm(detections: Sequence[Detection]) -> str:
     return "".join(
         f"SPEAKER {one_field(name)} 1 {start:.3f} {round(end, 3) - round(start, 3):.3f} "
         "<NA> <NA> speech <NA> <NA>\n"
-        for _, name, _, segments in detections
+        for _, name, _, segments, _ in detections
         for start, end in segments
     )
 
@@ -64,8 +72,8 @@ def _audacity(detections: Sequence[Detection]) -> str:
 
 def _textgrid(detections: Sequence[Detection]) -> str:
     """Praat's long text form. Its intervals must cover the tier, and none may be empty."""
-    [(_, _, duration, segments)] = detections
-    edges = [0.0, *(time for segment in segments for time in segment), duration]
+    [(_, _, duration, segments, first)] = detections
+    edges = [0.0, *(time for segment in segments for time in segment), first + duration]
     edges = [round(edge, 6) for edge in edges]
     intervals = [
         (edges[i], edges[i + 1], "speech" * (i % 2))
@@ -85,6 +93,52 @@ def _textgrid(detections: Sequence[Detection]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _clock(seconds: float, decimal_mark: str) -> str:
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return (
+        f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
+    )
+
+
+def _cues(detections: Sequence[Detection], decimal_mark: str) -> str:
+    """Each cue has a text to replace, because players and editors drop an empty one."""
+    [detection] = detections
+    return "".join(
+        f"{number}\n{_clock(start, decimal_mark)} --> {_clock(end, decimal_mark)}\n[speech]\n\n"
+        for number, (start, end) in enumerate(detection.segments, 1)
+    )
+
+
+def _srt(detections: Sequence[Detection]) -> str:
+    return _cues(detections, ",")
+
+
+def _vtt(detections: Sequence[Detection]) -> str:
+    return "WEBVTT\n\n" + _cues(detections, ".")
+
+
+def _kaldi(detections: Sequence[Detection]) -> str:
+    """Kaldi wants the lines sorted, and the padded milliseconds keep that the order of time."""
+    lines: list[str] = []
+    for _, name, _, segments, _ in detections:
+        recording = one_field(name)
+        for start, end in segments:
+            utterance = f"{recording}-{start * 1000:09.0f}-{end * 1000:09.0f}"
+            lines.append(f"{utterance} {recording} {start:.3f} {end:.3f}\n")
+    return "".join(sorted(lines))
+
+
+def _jsonl(detections: Sequence[Detection]) -> str:
+    """NeMo looks for a relative path beside the manifest, so paths are made absolute."""
+    lines = []
+    for file, _, _, segments, _ in detections:
+        path = file if file == STDIN_NAME else str(Path(file).absolute())
+        for start, end in segments:
+            times = {"offset": round(start, 7), "duration": round(end - start, 7)}
+            lines.append(json.dumps({"audio_filepath": path, **times, "text": ""}) + "\n")
+    return "".join(lines)
+
+
 class Format(NamedTuple):
     """``holds_many`` says whether one file of it can describe several recordings."""
 
@@ -100,4 +154,8 @@ FORMATS = {
     "rttm": Format(_rttm, ".rttm"),
     "audacity": Format(_audacity, ".txt", holds_many=False),
     "textgrid": Format(_textgrid, ".TextGrid", holds_many=False),
+    "srt": Format(_srt, ".srt", holds_many=False),
+    "vtt": Format(_vtt, ".vtt", holds_many=False),
+    "kaldi": Format(_kaldi, ".segments"),
+    "jsonl": Format(_jsonl, ".jsonl"),
 }

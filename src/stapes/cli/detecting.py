@@ -1,0 +1,122 @@
+"""The job that finds the speech in one input, and what the user should hear about that input."""
+
+import math
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stapes.audio.live_input import RawPcm
+from stapes.audio.reading import AudioReader, DamageWarning, ReadOptions
+from stapes.audio.samples import Encoding
+from stapes.cli.batch import STDIN, Input, Outcome, Progress
+from stapes.detection import detect_recording
+from stapes.errors import StapesError, describe
+from stapes.escaping import printable
+from stapes.labels.writing import STDIN_NAME, Detection
+from stapes.merging import merge_segments
+from stapes.model import Model
+from stapes.segments import SegmenterSettings, check_range
+
+
+class RawInput(NamedTuple):
+    """What standard input holds, when it has no header to say so."""
+
+    sample_rate: int
+    channels: int
+    encoding: Encoding
+
+
+@contextmanager
+def open_audio(path: Path, reading: ReadOptions) -> Iterator[AudioReader]:
+    """A file or standard input. Damage is left for ``notes_on`` to tell of."""
+    source: Any = sys.stdin.buffer if path == STDIN else path
+    with (
+        warnings.catch_warnings(action="ignore", category=DamageWarning),
+        AudioReader(source, **reading) as reader,
+    ):
+        yield reader
+
+
+def notes_on(source: AudioReader | RawPcm, reading: ReadOptions) -> list[str]:
+    """What a source that has been read may surprise the user with: other tracks, and damage."""
+    notes = []
+    if isinstance(source, AudioReader) and len(source.tracks) > 1 and reading.get("track") is None:
+        listed = "".join(f"\n  {printable(str(track))}" for track in source.tracks)
+        notes.append(
+            f"{source.name}: read audio track {source.track_number} of the "
+            f"{len(source.tracks)} below; --track chooses another{listed}"
+        )
+    return [*notes, source.damage] if source.damage else notes
+
+
+def picture_notes(reader: AudioReader) -> list[str]:
+    """For the commands that write audio."""
+    dropped = f"{reader.name}: only the sound is written; the picture is dropped"
+    return [dropped] if reader.has_picture else []
+
+
+def failure(file: str, error: StapesError | OSError) -> str:
+    """The error's message, beginning with the input's name."""
+    message = describe(error)
+    return message if message.startswith(f"{file}:") else f"{file}: {message}"
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Everything that is needed to find the segments of one input."""
+
+    model: Model
+    settings: SegmenterSettings
+    channel: int | None
+    reading: ReadOptions
+    merge_seconds: float | None = None
+    raw: RawInput | None = None
+
+    def __post_init__(self) -> None:
+        self._capped().packed(self.model.step_samples)  # refuse bad settings once, not per file
+
+    def __call__(self, item: Input, progress: Progress | None) -> Outcome[Detection]:
+        """The input's segments, or what went wrong."""
+        file = STDIN_NAME if item.path == STDIN else str(item.path)
+        try:
+            with self._open(item.path) as source:
+                start = source.start_seconds
+                length = self._expected_end(source) - start
+                segments, end = detect_recording(
+                    source,
+                    self.model,
+                    self.channel,
+                    progress and (lambda seconds: progress(min((seconds - start) / length, 1))),
+                    **vars(self._capped()),
+                )
+                notes = notes_on(source, self.reading)
+        except (StapesError, OSError) as error:
+            message = failure(file, error)
+            if item.path == STDIN and "not a readable" in message:
+                message += "; for raw PCM, give --raw-rate"
+            return Outcome(error=message)
+        if self.merge_seconds:
+            segments = merge_segments(segments, self.merge_seconds)
+        return Outcome(Detection(file, item.name, end - start, segments, start), notes)
+
+    def _capped(self) -> SegmenterSettings:
+        """The segmenter cuts what is too long to merge, as it knows the least speech-like point."""
+        if self.merge_seconds is None:
+            return self.settings
+        check_range("--merge-seconds", self.merge_seconds)
+        longest = min(self.merge_seconds, self.settings.max_segment_seconds or math.inf)
+        return replace(self.settings, max_segment_seconds=longest)
+
+    def _open(self, path: Path) -> AbstractContextManager[AudioReader | RawPcm]:
+        if path == STDIN and self.raw:
+            stdin: Any = sys.stdin.buffer
+            return nullcontext(RawPcm(stdin, *self.raw, **self.reading))
+        return open_audio(path, self.reading)
+
+    def _expected_end(self, source: AudioReader | RawPcm) -> float:
+        ends = (self.reading.get("end_seconds"), getattr(source, "expected_seconds", None))
+        return min((end for end in ends if end and end > source.start_seconds), default=math.inf)
