@@ -1,31 +1,39 @@
-"""Transcribe a recording of any length, one utterance at a time, with times in the original.
+"""Transcribe a recording with faster-whisper's batched pipeline, with times in the original.
 
-    pip install torch transformers
+    pip install faster-whisper
     python examples/transcribe.py examples/talk.mp3
 
-Whisper hears only speech, so it has no silence in which to invent words, and no utterance is
-longer than the 30 s that it takes at once.
+Whisper does the work for 30 s of audio in every call, however little it is given. So the speech is
+packed into chunks of up to that length, and what lies between the chunks is never heard.
 """
 
 import argparse
 
-from transformers import pipeline
+from faster_whisper import BatchedInferencePipeline, WhisperModel
 
 import stapes
-from stapes.audio import mix_to_mono, read_blocks
+from stapes.audio import read_mono
+
+WINDOW_SECONDS = 30
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("recording")
-    parser.add_argument("--recogniser", default="openai/whisper-tiny", help="a hub name or folder")
+    parser.add_argument("--recogniser", default="tiny", help="a faster-whisper model or folder")
     arguments = parser.parse_args()
 
-    recognise = pipeline("automatic-speech-recognition", model=arguments.recogniser)
-    blocks = map(mix_to_mono, read_blocks(arguments.recording, 16_000))
-    for utterance in stapes.utterances(blocks, sample_rate=16_000, min_silence_seconds=0.5):
-        text = recognise({"raw": utterance.audio, "sampling_rate": utterance.sample_rate})["text"]
-        print(f"{utterance.start:.2f}\t{utterance.end:.2f}\t{text.strip()}", flush=True)
+    samples = read_mono(arguments.recording)
+    segments = stapes.detect(samples, 16_000, pad_seconds=0.15, max_segment_seconds=WINDOW_SECONDS)
+    chunks = stapes.merge_segments(segments, max_seconds=WINDOW_SECONDS)
+    if not chunks:  # given none, faster-whisper would look for speech itself
+        return
+    pipeline = BatchedInferencePipeline(WhisperModel(arguments.recogniser, compute_type="auto"))
+    parts, _ = pipeline.transcribe(
+        samples.astype("float32") / 32768, clip_timestamps=[chunk._asdict() for chunk in chunks]
+    )
+    for part in parts:
+        print(f"{part.start:.2f}\t{part.end:.2f}\t{part.text.strip()}", flush=True)
 
 
 if __name__ == "__main__":

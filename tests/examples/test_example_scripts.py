@@ -14,6 +14,7 @@ from stapes.audio import read_mono
 from stapes.labels import read_labels
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+WHISPER = os.environ.get("STAPES_TEST_WHISPER")
 
 
 def run(script, *arguments):
@@ -39,13 +40,23 @@ def test_a_corpus_on_a_local_dask_cluster(tmp_path, data_folder):
     }
 
 
-@pytest.mark.skipif(not os.environ.get("STAPES_TEST_WHISPER"), reason="downloads a model")
+@pytest.mark.skipif(not WHISPER, reason="set STAPES_TEST_WHISPER to a faster-whisper model")
 def test_whisper_gives_words_at_their_times_in_the_original(tmp_path):
-    """The clip comes after two minutes of silence, which is four of Whisper's windows."""
-    path = write_wav(tmp_path / "long.wav", np.pad(read_mono(EXAMPLES / "talk.mp3"), 120 * 16_000))
-    done = run("transcribe.py", path)
+    """The clip comes twice, each time after two of Whisper's windows of silence."""
+    once = np.pad(read_mono(EXAMPLES / "talk.mp3"), (60 * 16_000, 0))
+    path = write_wav(tmp_path / "long.wav", np.tile(once, 2))
+    done = run("transcribe.py", path, "--recogniser", WHISPER)
     assert done.returncode == 0, done.stderr
     lines = [line.split("\t") for line in done.stdout.splitlines()]
-    spans = [(float(start) - 120, float(end) - 120) for start, end, _ in lines]
-    assert frame_f1(spans, read_labels(EXAMPLES / "talk.rttm")) > 0.85
-    assert "norway" in lines[0][2].lower()
+    truth = read_labels(EXAMPLES / "talk.rttm")
+    for offset, (start, end, text) in zip((60, 60 + len(once) / 16_000), lines, strict=True):
+        spoken = (offset + truth[0][0], offset + truth[-1][1])
+        assert (float(start), float(end)) == pytest.approx(spoken, abs=0.5)
+        assert "norway" in text.lower()
+
+
+def test_whisper_is_not_started_on_silence(tmp_path):
+    pytest.importorskip("faster_whisper")
+    path = write_wav(tmp_path / "silence.wav", np.zeros(16_000, np.int16))
+    done = run("transcribe.py", path, "--recogniser", tmp_path)
+    assert (done.returncode, done.stdout) == (0, "")
