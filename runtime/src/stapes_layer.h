@@ -22,8 +22,10 @@ typedef struct STAPES_MAY_ALIAS {
     int8_t zero_point;
 } stapes_row;
 
+#define STAPES_READ_SLACK 16
+
 /* One layer, ready for a kernel. Widths are channel counts rounded up to a multiple of four.
- * Kernels may read 16 bytes past any of its arrays, and past a tensor. */
+ * Kernels may read STAPES_READ_SLACK bytes past any of its arrays, and past a tensor. */
 typedef struct {
     const stapes_i32 *bias; /* with the inputs' zero points folded in */
     const int8_t *weights;  /* -127..127: [inputs / 4][width][4], or [taps][width] */
@@ -100,6 +102,16 @@ typedef struct {
 } stapes_layer_kernels;
 
 extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers;
+
+/* The same for `frames` frames that lie end to end, in every input and in the output. */
+typedef struct {
+    void (*pointwise)(const stapes_layer *layer, const int8_t *input, const int8_t *skip,
+                      int8_t *output, size_t frames);
+    void (*depthwise)(const stapes_layer *layer, const int8_t *arena, const uint32_t *offsets,
+                      uint32_t taps, int8_t *output, size_t frames);
+} stapes_batch_kernels;
+
+extern const stapes_batch_kernels stapes_avx2_batches;
 
 /* A Cortex-M has one kernel and no table. Without taps, the layer is pointwise. */
 void stapes_run_layer(const stapes_layer *layer, const int8_t *input, const void *skip_or_offsets,

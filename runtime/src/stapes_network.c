@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define READ_SLACK 16
-
 #if STAPES_WITH_CAUSAL && STAPES_WITH_CENTRED
 #define PASS(network, name) ((network)->causal ? stapes_causal_##name : stapes_centred_##name)
 #elif STAPES_WITH_CAUSAL
@@ -44,7 +42,7 @@ static void describe(stapes_network *network, const stapes_model *model) {
 size_t stapes_network_size(const stapes_model *model) {
     stapes_network fixed;
     describe(&fixed, model);
-    return STAPES_ROUND_UP(fixed.tensors + PASS(&fixed, bytes)(&fixed) + READ_SLACK,
+    return STAPES_ROUND_UP(fixed.tensors + PASS(&fixed, bytes)(&fixed) + STAPES_READ_SLACK,
                            STAPES_STATE_ALIGNMENT);
 }
 

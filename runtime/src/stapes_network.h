@@ -28,6 +28,15 @@ STAPES_INLINE uint32_t stapes_tensor_width(const stapes_network *network, uint32
     return stapes_width(network->rows.to, network->features, tensor);
 }
 
+/* What a causal network keeps of a tensor. */
+static inline uint32_t stapes_ring_bytes(const stapes_network *network, uint32_t tensor) {
+    const stapes_row *reader = network->rows.to + tensor;
+    uint32_t frames = 1;
+    if (tensor < network->layers && reader->kind == STAPES_DEPTHWISE)
+        frames += stapes_reach(reader);
+    return frames * stapes_tensor_width(network, tensor);
+}
+
 /* Points `layer` at its arrays, which start at `data`, and returns the start of the next layer's.
  */
 STAPES_INLINE const uint8_t *stapes_open_layer(stapes_network *network, uint32_t index,
@@ -83,5 +92,13 @@ void stapes_causal_run(stapes_network *network, const int8_t *features);
 uint32_t stapes_centred_bytes(const stapes_network *network);
 void stapes_centred_reset(stapes_network *network);
 void stapes_centred_run(stapes_network *network, const int8_t *features);
+
+#if STAPES_AVX2
+/* The most steps that stapes_batch_run() can take for this network, which may be 0. */
+size_t stapes_batch_steps(const stapes_network *network);
+/* `features` is [steps][width], padded with zeros. Writes each step's live and settled logit. */
+void stapes_batch_run(stapes_network *network, const int8_t *features, size_t steps,
+                      int8_t (*logits)[2]);
+#endif
 
 #endif

@@ -4,18 +4,10 @@
  * if one reads it, and otherwise one. */
 #include "stapes_network.h"
 
-static uint32_t ring_bytes(const stapes_network *network, uint32_t tensor) {
-    const stapes_row *reader = network->rows.to + tensor;
-    uint32_t frames = 1;
-    if (tensor < network->layers && reader->kind == STAPES_DEPTHWISE)
-        frames += stapes_reach(reader);
-    return frames * stapes_tensor_width(network, tensor);
-}
-
 uint32_t stapes_causal_bytes(const stapes_network *network) {
     uint32_t bytes = 0;
     for (uint32_t tensor = 0; tensor <= network->layers; tensor++)
-        bytes += ring_bytes(network, tensor);
+        bytes += stapes_ring_bytes(network, tensor);
     return bytes;
 }
 
@@ -23,7 +15,7 @@ uint32_t stapes_causal_bytes(const stapes_network *network) {
 void stapes_causal_reset(stapes_network *network) {
     uint32_t place = network->tensors;
     for (uint32_t tensor = 0; tensor <= network->layers; tensor++) {
-        uint32_t bytes = ring_bytes(network, tensor);
+        uint32_t bytes = stapes_ring_bytes(network, tensor);
         network->newest[tensor] = place;
         stapes_fill(stapes_at(network, place), stapes_zero_point(network->rows.to, tensor), bytes);
         place += bytes;
@@ -38,7 +30,7 @@ typedef struct {
 STAPES_INLINE int8_t *turn(stapes_network *network, ring *r, uint32_t tensor, uint32_t width) {
     uint32_t place = network->newest[tensor] + width;
     r->start = r->end;
-    r->end += ring_bytes(network, tensor);
+    r->end += stapes_ring_bytes(network, tensor);
     network->newest[tensor] = place = place == r->end ? r->start : place;
     return stapes_at(network, place);
 }

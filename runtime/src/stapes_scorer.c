@@ -1,5 +1,6 @@
 /* A frontend, then a network, in one block of memory. */
 #include "stapes_frontend.h"
+#include "stapes_network.h"
 #include "stapes_unchecked.h"
 
 #include <string.h>
@@ -81,40 +82,75 @@ static int is_silent_window(const stapes_frontend_settings *settings, const int8
     return 1;
 }
 
-/* Writes a step's live probability, and the settled one that it brings, if any. Returns how many
- * of those. */
-static size_t score(stapes_scorer *scorer, const int8_t *features, uint16_t *live,
-                    uint16_t *settled) {
-    int8_t logit;
-    if (is_silent_window(&frontend_of(scorer)->settings, features)) {
-        *live = *settled = 0;
-        return 1;
-    }
-    logit = stapes_network_run(network_of(scorer), features);
-    *live = stapes_probability(logit);
-    scorer->recent[scorer->next++ % RECENT] = logit;
-    if (scorer->unsettled < scorer->settled_steps) {
-        scorer->unsettled++;
-        return 0;
-    }
-    *settled = stapes_probability(stapes_network_settled(network_of(scorer)));
-    return 1;
+/* A push in progress. Either output may be NULL. */
+typedef struct {
+    const int16_t *samples;
+    size_t count;
+    uint16_t *live, *settled;
+    size_t settled_count;
+} job;
+
+/* NULL once the samples have run out. */
+STAPES_INLINE const int8_t *next_features(stapes_scorer *scorer, job *j) {
+    const int8_t *features;
+    size_t used = stapes_frontend_push(frontend_of(scorer), j->samples, j->count, &features);
+    if (used) j->samples += used, j->count -= used;
+    return features;
 }
+
+STAPES_INLINE void write_step(stapes_scorer *scorer, job *j, uint16_t live, uint16_t settled) {
+    if (j->live) *j->live++ = live;
+    if (scorer->unsettled < scorer->settled_steps) scorer->unsettled++;
+    else if (j->settled) j->settled[j->settled_count++] = settled;
+    else j->settled_count++;
+}
+
+STAPES_INLINE void write_logits(stapes_scorer *scorer, job *j, int8_t live, int8_t settled) {
+    scorer->recent[scorer->next++ % RECENT] = live;
+    write_step(scorer, j, stapes_probability(live), stapes_probability(settled));
+}
+
+#if STAPES_AVX2
+#define FEWEST_IN_A_BATCH 4
+#define MOST_IN_A_BATCH 64
+#define WIDEST_FEATURES 64
+
+/* Takes steps for as long as there are enough to gain from scoring them together. */
+static STAPES_NOINLINE void score_batches(stapes_scorer *scorer, job *j) {
+    stapes_network *network = network_of(scorer);
+    size_t step_samples = frontend_of(scorer)->settings.step_samples;
+    size_t most = stapes_batch_steps(network), width = stapes_tensor_width(network, 0);
+    int8_t features[MOST_IN_A_BATCH * WIDEST_FEATURES] = {0}, logits[MOST_IN_A_BATCH][2];
+    if (most < FEWEST_IN_A_BATCH || width > WIDEST_FEATURES) return;
+    if (most > MOST_IN_A_BATCH) most = MOST_IN_A_BATCH;
+    while (j->count >= FEWEST_IN_A_BATCH * step_samples) {
+        const int8_t *next;
+        size_t steps = 0;
+        while (steps < most && (next = next_features(scorer, j)))
+            memcpy(features + steps++ * width, next, network->features);
+        stapes_batch_run(network, features, steps, logits);
+        for (size_t i = 0; i < steps; i++) write_logits(scorer, j, logits[i][0], logits[i][1]);
+    }
+}
+#endif
 
 size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples, size_t count,
                                   uint16_t *live, uint16_t *settled) {
-    size_t written = 0;
-    while (count > 0) {
-        const int8_t *features;
-        uint16_t unwanted;
-        size_t used = stapes_frontend_push(frontend_of(scorer), samples, count, &features);
-        samples += used;
-        count -= used;
-        if (features == NULL) break;
-        written += score(scorer, features, live ? live++ : &unwanted,
-                         settled ? settled + written : &unwanted);
+    const stapes_frontend_settings *settings = &frontend_of(scorer)->settings;
+    job j = {samples, count, live, settled, 0};
+    const int8_t *features;
+#if STAPES_AVX2
+    if (count >= FEWEST_IN_A_BATCH * (size_t)settings->step_samples) score_batches(scorer, &j);
+#endif
+    while (j.count > 0 && (features = next_features(scorer, &j))) {
+        if (is_silent_window(settings, features)) {
+            write_step(scorer, &j, 0, 0);
+        } else {
+            int8_t logit = stapes_network_run(network_of(scorer), features);
+            write_logits(scorer, &j, logit, stapes_network_settled(network_of(scorer)));
+        }
     }
-    return written;
+    return j.settled_count;
 }
 
 size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,

@@ -9,33 +9,38 @@
 
 static double seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
+/* Seconds to push all the samples, `block` at a time. Without a scorer, only to the frontend. */
+static double time_pass(stapes_frontend *frontend, stapes_scorer *scorer, const int16_t *samples,
+                        size_t count, size_t block) {
+    double start = seconds();
+    for (size_t at = 0; at < count;) {
+        size_t length = count - at < block ? count - at : block;
+        const int8_t *features;
+        if (scorer) stapes_scorer_push(scorer, samples + at, length, NULL), at += length;
+        else at += stapes_frontend_push(frontend, samples + at, length, &features);
+    }
+    return seconds() - start;
+}
+
 static void report(const stapes_model *model, const int16_t *samples, size_t count) {
-    size_t steps = count / model->frontend.step_samples;
+    size_t step = model->frontend.step_samples;
     size_t front_size = stapes_frontend_size(&model->frontend), size = stapes_scorer_size(model);
-    void *front_memory = malloc(front_size), *memory = malloc(size);
-    uint16_t *probabilities = malloc((steps + 1) * sizeof *probabilities);
-    double best_front = 1e9, best_whole = 1e9;
+    double best[3] = {1e9, 1e9, 1e9}, unit = 1e6 / (double)(count / step);
     stapes_frontend *frontend;
     stapes_scorer *scorer;
 
-    CHECK(!stapes_frontend_init(&frontend, front_memory, front_size, &model->frontend,
+    CHECK(!stapes_frontend_init(&frontend, malloc(front_size), front_size, &model->frontend,
                                 model->kernels));
-    CHECK(!stapes_scorer_init(&scorer, memory, size, model));
-    for (int round = 0; round < ROUNDS; round++) {
-        double start = seconds(), middle, end;
-        const int8_t *features;
-        for (size_t at = 0; at < count;)
-            at += stapes_frontend_push(frontend, samples + at, count - at, &features);
-        middle = seconds();
-        stapes_scorer_push(scorer, samples, count, probabilities);
-        end = seconds();
-        if (middle - start < best_front) best_front = middle - start;
-        if (end - middle < best_whole) best_whole = end - middle;
+    CHECK(!stapes_scorer_init(&scorer, malloc(size), size, model));
+    for (int round = 0; round < 3 * ROUNDS; round++) {
+        int pass = round % 3;
+        double took = time_pass(frontend, pass ? scorer : NULL, samples, count, pass == 1 ? step : count);
+        if (took < best[pass]) best[pass] = took;
     }
-    printf("%-8s %7.2f us a step: frontend %.2f, network %.2f\n",
-           model->kernels ? "vector" : "portable", 1e6 * best_whole / (double)steps,
-           1e6 * best_front / (double)steps, 1e6 * (best_whole - best_front) / (double)steps);
-    free(front_memory), free(memory), free(probabilities);
+    printf("%-8s us a step: frontend %.2f, network %.2f step by step and %.2f in one push\n",
+           model->kernels ? "vector" : "portable", unit * best[0], unit * (best[1] - best[0]),
+           unit * (best[2] - best[0]));
+    free(frontend), free(scorer);
 }
 
 int main(int argc, char **argv) {
