@@ -1,8 +1,10 @@
 """Build one binary from a C export and the harness, and run it on an emulated board."""
 
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from boards import Board
@@ -14,8 +16,7 @@ HARNESS = Path(__file__).resolve().parent / "harness"
 FLAGS = "-std=c99 -Os -Wall -Wextra -Werror -ffunction-sections -fdata-sections"
 SPIN_INSTRUCTIONS = 1_000_000
 
-_LINK_FLAGS = [
-    "--gc-sections",
+DETECTOR_LINK_FLAGS = [
     "--wrap=stapes_frontend_push",
     "--wrap=stapes_network_run",
     # The harness calls neither, but a product would, so they count as flash.
@@ -42,31 +43,51 @@ class Run:
     stack_bytes: int
 
 
-def build(board: Board, library: Path, folder: Path) -> None:
-    """Link ``folder/firmware.elf`` from a C export whose name is ``stapes``."""
-    compiler = [board.compiler, *board.flags.split(), *FLAGS.split(), f"-I{library / 'src'}"]
-    objects = {"harness_main.o": "main.c", "harness_board.o": board.startup}
-    for name, source in objects.items():
-        spin = f"-DSPIN_INSTRUCTIONS={SPIN_INSTRUCTIONS}"
-        _call([*compiler, "-ffreestanding", spin, "-c", HARNESS / source, "-o", name], folder)
+def link_flags(board: Board, *more: str) -> list[str]:
+    """Compiler flags that place a harness in the board's memory. ``more`` go to the linker."""
     memory = [
         f"--defsym={region}_{what}={value}"
         for region, extent in [("flash", board.flash), ("ram", board.ram)]
         for what, value in zip(["origin", "bytes"], extent, strict=True)
     ]
-    link = ["-nostartfiles", "-Wl," + ",".join(memory + _LINK_FLAGS), f"-T{HARNESS / 'link.ld'}"]
+    return ["-nostartfiles", ",".join(["-Wl", *memory, *more]), f"-T{HARNESS / 'link.ld'}"]
+
+
+def build(board: Board, library: Path, folder: Path) -> None:
+    """Link a detector into ``folder/firmware.elf``, from a C export whose name is ``stapes``."""
     sources = sorted(library.glob("src/*.c"))
+    _build(board, library, folder, ["main.c"], [*link_flags(board, *DETECTOR_LINK_FLAGS), *sources])
+
+
+def build_input_stage(
+    board: Board, library: Path, folder: Path, defines: Mapping[str, object]
+) -> None:
+    """The same for the input stage alone. ``harness/input.c`` lists the defines."""
+    sources = [*sorted(library.glob("src/*input*.c")), library / "src/stapes_frontend.c"]
+    sources.append(library / "src/stapes_platform.c")
+    harness = ["input.c", *(f"-D{name}={value}" for name, value in defines.items())]
+    _build(board, library, folder, harness, [*link_flags(board), *sources])
+
+
+def _build(
+    board: Board, library: Path, folder: Path, harness: list[str], rest: list[str | Path]
+) -> None:
+    compiler = [board.compiler, *board.flags.split(), *FLAGS.split(), f"-I{library / 'src'}"]
+    objects = {"harness_main.o": harness, "harness_board.o": [board.startup]}
+    for name, (source, *defines) in objects.items():
+        defines.append(f"-DSPIN_INSTRUCTIONS={SPIN_INSTRUCTIONS}")
+        _call([*compiler, "-ffreestanding", *defines, "-c", HARNESS / source, "-o", name], folder)
     try:
-        _call([*compiler, *link, *objects, *sources, "-o", "firmware.elf"], folder)
+        _call([*compiler, "-Wl,--gc-sections", *objects, *rest, "-o", "firmware.elf"], folder)
     except StapesError as error:
         if "overflowed by" in str(error):
             raise DoesNotFitError from error
         raise
 
 
-def run(board: Board, folder: Path, samples: NDArray[np.int16]) -> Run:
+def run(board: Board, folder: Path, samples: NDArray[Any]) -> Run:
     """Feed ``samples`` to ``folder/firmware.elf``."""
-    samples.astype("<i2").tofile(folder / "audio.raw")
+    samples.tofile(folder / "audio.raw")
     _call([*board.emulator.split(), *_EMULATOR_FLAGS.split(), "-kernel", "firmware.elf"], folder)
     records = np.fromfile(folder / "records.bin", "<u4").reshape(-1, 5)
     steps, events, summary = (

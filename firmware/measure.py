@@ -1,6 +1,7 @@
 """Measure models on emulated boards, and check them against Python and against their budgets.
 
-    python firmware/measure.py                      # every shipped model on every board
+    python firmware/measure.py                      # every shipped model on every board,
+                                                    # and the input stage
     python firmware/measure.py -m tiny -b m4 --json
 
 Exits with 1 if a board's output differs from Python's by a bit, or a budget is exceeded.
@@ -17,11 +18,13 @@ from tempfile import TemporaryDirectory
 import emulation
 import numpy as np
 from boards import BOARDS, KIB, Board
+from input_stage import SOURCES, InputCost, measure_input
 from numpy.typing import NDArray
 
 import stapes
 from stapes.audio import read_mono
 from stapes.errors import StapesError, describe
+from stapes.evaluation.tables import markdown_table
 from stapes.export.targets import export_model
 from stapes.files import write_file
 from stapes.model import load_model, shipped_models
@@ -33,12 +36,12 @@ PARTS = ("frontend", "network", "total")
 PERCENTILES = (50, 95, 99, 100)
 
 # The most that a field of Measurement may be, for a model on a board.
-_TINY_MEMORY = {"flash_bytes": 14 * KIB, "ram_bytes": 7 * KIB}
+_TINY_MEMORY = {"flash_bytes": 11 * KIB, "ram_bytes": 4 * KIB}
 BUDGETS: dict[tuple[str, str], dict[str, int]] = {
-    ("tiny", "m0"): _TINY_MEMORY | {"instructions_per_second": 8_000_000},
-    ("tiny", "m4"): _TINY_MEMORY | {"instructions_per_second": 4_000_000},
+    ("tiny", "m0"): _TINY_MEMORY | {"instructions_per_second": 2_500_000},
+    ("tiny", "m4"): _TINY_MEMORY | {"instructions_per_second": 1_200_000},
     ("tiny", "m7"): _TINY_MEMORY,
-    ("tiny", "rv32imc"): _TINY_MEMORY,
+    ("tiny", "rv32imc"): _TINY_MEMORY | {"flash_bytes": 12 * KIB},
     ("kilo-2k", "m0"): {"ram_bytes": 32 * KIB, "real_time_factor": 1},
 }
 
@@ -61,6 +64,7 @@ class Measurement:
 
 
 Row = tuple[str, Board, Measurement | None]
+InputRow = tuple[str, Board, InputCost]
 
 
 def workload() -> NDArray[np.int16]:
@@ -129,38 +133,68 @@ def faults(model: str, board: Board, result: Measurement | None) -> Iterator[str
 
 def markdown(rows: Sequence[Row]) -> str:
     """One table for each board, under its flags and assumed clock."""
-    lines = [
+    header = [
+        "Model",
+        "Flash",
+        "RAM (state and scratch + stack)",
+        "Frontend instructions a step (p50 / p95 / p99 / worst)",
+        "Network, likewise",
+        "All instructions a second",
+        "Real-time factor",
+    ]
+    parts = [
         "# Firmware figures\n",
         "Written by `python firmware/measure.py`. Sizes are bytes. Counts are emulated "
         "instructions, not cycles or time on a board. [Microcontrollers](firmware.md#measuring) "
-        "gives the method.",
+        "gives the method.\n",
     ]
     for board in dict.fromkeys(board for _, board, _ in rows):
-        lines += [
-            f"\n## {board.name}\n",
+        cells = ([model, *_cells(result)] for model, on, result in rows if on is board)
+        parts += [
+            f"## {board.name}\n",
             f"`{board.compiler} {board.flags} {emulation.FLAGS}`. Real-time "
             f"factor at {board.clock_mhz} MHz, with cycles per instruction taken as "
             f"{board.cycles_per_instruction}.\n",
-            "| Model | Flash | RAM (state and scratch + stack) "
-            "| Frontend instructions a step (p50 / p95 / p99 / worst) | Network, likewise "
-            "| All instructions a second | Real-time factor |",
-            "|---" * 7 + "|",
-            *(f"| {model} | {_cells(result)} |" for model, on, result in rows if on is board),
+            markdown_table(header, cells),
         ]
-    return "\n".join(lines)
+    return "\n".join(parts)
 
 
-def _cells(result: Measurement | None) -> str:
+def _cells(result: Measurement | None) -> list[str]:
     if result is None:
-        return "does not fit" + " |" * 5
-    cells = [
+        return ["does not fit", *[""] * 5]
+    return [
         f"{result.flash_bytes:,}",
-        f"{result.ram_bytes:,} ({result.state_bytes:,} + {result.stack_bytes:,})",
+        _ram(result),
         *(" / ".join(f"{n:,}" for n in result.instructions[part]) for part in PARTS[:2]),
         f"{result.instructions_per_second / 1e6:.2f} M",
         f"{result.real_time_factor:.3f}",
     ]
-    return " | ".join(cells)
+
+
+def _ram(of: Measurement | InputCost) -> str:
+    return f"{of.state_bytes + of.stack_bytes:,} ({of.state_bytes:,} + {of.stack_bytes:,})"
+
+
+def input_markdown(rows: Sequence[InputRow]) -> str:
+    """The section on the input stage."""
+    header = ["Board", "Source", "Flash", "RAM (state + stack)", "Instructions a second"]
+    cells = (
+        [
+            board.name,
+            name,
+            f"{cost.flash_bytes:,}",
+            _ram(cost),
+            f"{cost.instructions_per_second / 1e6:.2f} M",
+        ]
+        for name, board, cost in rows
+    )
+    return (
+        "\n## Input stage\n\nThe figures above are for 16 kHz int16 samples, and a firmware that "
+        "has those links none of the [input stage](input.md). These are for the stage in a binary "
+        "of its own, with the helpers that it pulls in, on one channel in blocks of 10 ms. At "
+        "16 kHz it only decodes.\n\n" + markdown_table(header, cells, keys=2)
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -181,6 +215,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for board in options.board or BOARDS
         for model in options.model or shipped_models()
     ]
+    inputs = [
+        (name, BOARDS[board], measure_input(source, BOARDS[board], samples))
+        for board in options.board or BOARDS
+        for name, source in SOURCES.items()
+        if not (options.model or options.json)
+    ]
     if options.json:
         records = [
             {"model": model, "board": board.name, "flags": f"{board.flags} {emulation.FLAGS}"}
@@ -189,8 +229,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ]
         print(json.dumps(records, indent=2))
     else:
-        print(markdown(rows))
+        print(markdown(rows) + (input_markdown(inputs) if inputs else ""), end="")
     problems = [problem for row in rows for problem in faults(*row)]
+    problems += (
+        f"the input stage on {board.name} differs from Python for {name}"
+        for name, board, cost in inputs
+        if not cost.bit_exact
+    )
     for problem in problems:
         print(problem, file=sys.stderr)
     return 1 if problems else 0

@@ -34,7 +34,8 @@ STAPES_AVX2_HELPER __m256i scale(const block *b, int v, __m256i total) {
 
 STAPES_AVX2_HELPER void finish(const block *b, int vectors, const __m256i *totals, int8_t *output) {
     __m256i low = scale(b, 0, totals[0]), high = vectors > 1 ? scale(b, 1, totals[1]) : low;
-    __m256i codes = _mm256_srai_epi16(_mm256_adds_epi16(_mm256_packs_epi32(low, high), b->offset), 1);
+    __m256i codes =
+        _mm256_srai_epi16(_mm256_adds_epi16(_mm256_packs_epi32(low, high), b->offset), 1);
     __m128i bytes = _mm_shuffle_epi32(
         _mm_packs_epi16(_mm256_castsi256_si128(codes), _mm256_extracti128_si256(codes, 1)), 0xD8);
     stapes_i32 *words = (stapes_i32 *)(void *)output;
@@ -48,7 +49,9 @@ STAPES_AVX2_HELPER void finish(const block *b, int vectors, const __m256i *total
     }
 }
 
-STAPES_AVX2_HELPER __m256i widen(const int8_t *bytes) { return _mm256_cvtepi8_epi16(load128(bytes)); }
+STAPES_AVX2_HELPER __m256i widen(const int8_t *bytes) {
+    return _mm256_cvtepi8_epi16(load128(bytes));
+}
 
 /* The products of sixteen bytes with sixteen others. Two still fit 16 bits if no weight is -128. */
 STAPES_AVX2_HELPER __m256i products(const int8_t *weights, const int8_t *input) {
@@ -83,8 +86,9 @@ STAPES_AVX2_HELPER void depthwise_block(const stapes_layer *layer, size_t c, int
         __m256i totals[2];
         size_t tap = 0;
         for (; tap + 2 <= taps; tap += 2, weights += 2 * width)
-            s = add_products(s, _mm256_add_epi16(products(weights, input + offsets[tap]),
-                                                 products(weights + width, input + offsets[tap + 1])));
+            s = add_products(s,
+                             _mm256_add_epi16(products(weights, input + offsets[tap]),
+                                              products(weights + width, input + offsets[tap + 1])));
         if (tap < taps) s = add_products(s, products(weights, input + offsets[tap]));
         in_order(s, totals);
         finish(&b, vectors, totals, output + at);
@@ -123,7 +127,8 @@ STAPES_AVX2_HELPER const int8_t *accumulate(__m256i *totals, int vectors, const 
     return weights;
 }
 
-STAPES_AVX2_HELPER void begin(const stapes_layer *layer, size_t c, const int8_t *skip, __m256i *totals) {
+STAPES_AVX2_HELPER void begin(const stapes_layer *layer, size_t c, const int8_t *skip,
+                              __m256i *totals) {
     __m256i added = layer->added ? products(layer->added + c, skip + c) : _mm256_setzero_si256();
     totals[0] = _mm256_cvtepi16_epi32(_mm256_castsi256_si128(added));
     totals[1] = _mm256_cvtepi16_epi32(_mm256_extracti128_si256(added, 1));

@@ -16,7 +16,8 @@ size_t stapes_batch_steps(const stapes_network *network) {
         widest = stapes_larger(widest, stapes_tensor_width(network, tensor));
         longest_ring = stapes_larger(longest_ring, stapes_ring_bytes(network, tensor));
     }
-    return longest_ring < SCRATCH_BYTES ? (SCRATCH_BYTES - longest_ring) / (step_bytes + widest) : 0;
+    return longest_ring < SCRATCH_BYTES ? (SCRATCH_BYTES - longest_ring) / (step_bytes + widest)
+                                        : 0;
 }
 
 typedef struct {
@@ -58,7 +59,8 @@ void stapes_batch_run(stapes_network *network, const int8_t *features, size_t st
     const uint8_t *arrays = network->arrays.to;
     int8_t *line = scratch;
     for (uint32_t index = 0, ring = network->tensors; index <= network->layers; index++) {
-        tensor t = {line, ring, stapes_ring_bytes(network, index), stapes_tensor_width(network, index)};
+        tensor t = {line, ring, stapes_ring_bytes(network, index),
+                    stapes_tensor_width(network, index)};
         tensors[index] = t;
         line += steps * t.width;
         ring += t.ring_bytes;
@@ -70,8 +72,11 @@ void stapes_batch_run(stapes_network *network, const int8_t *features, size_t st
         const tensor *skip = tensors + (stapes_has_skip(rows + index) ? rows[index].argument : 0);
         stapes_layer layer;
         arrays = stapes_open_layer(network, index, arrays, &layer);
-        if (rows[index].kind == STAPES_DEPTHWISE) depthwise(network, &layer, index, input, steps, line);
-        else stapes_avx2_batches.pointwise(&layer, input->frames, skip->frames, input[1].frames, steps);
+        if (rows[index].kind == STAPES_DEPTHWISE)
+            depthwise(network, &layer, index, input, steps, line);
+        else
+            stapes_avx2_batches.pointwise(&layer, input->frames, skip->frames, input[1].frames,
+                                          steps);
     }
     for (size_t step = 0; step < steps; step++) {
         logits[step][0] = last->frames[step * last->width];

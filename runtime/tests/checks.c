@@ -127,6 +127,70 @@ static void check_detector(const stapes_model *model, file audio) {
     free(fork);
 }
 
+static void segment_all(stapes_segmenter *segmenter, const uint16_t *values, size_t count,
+                        record *to) {
+    for (size_t i = 0; i < count; i++)
+        to->count += stapes_segmenter_push(segmenter, values[i], to->events + to->count);
+}
+
+/* Through gaps and flushes at any point, a detector is a scorer's settled output in a segmenter. */
+static void check_settled(const stapes_model *model, file audio, int at_8khz) {
+    static record whole, pieces;
+    size_t size = stapes_detector_size(model), count = audio.size / 2;
+    uint32_t step = model->frontend.step_samples, seed = 4;
+    stapes_detector *detector;
+    stapes_scorer *scorer;
+    stapes_segmenter segmenter;
+    stapes_settings settings;
+    stapes_result result;
+    CHECK(stapes_detector_init(&detector, dirty_memory(size), size, model) == STAPES_OK);
+    CHECK(stapes_scorer_init(&scorer, dirty_memory(size), size, model) == STAPES_OK);
+    if (at_8khz) {
+        stapes_status status =
+            model->frontend.family == STAPES_FRUGAL ? STAPES_OK : STAPES_BAD_SETTING;
+        CHECK(stapes_detector_take_8khz(detector) == status);
+        CHECK(stapes_scorer_take_8khz(scorer) == status);
+    }
+    detect(detector, audio, &whole);
+    settings = busy_settings(&whole, step);
+    settings.max_segment_samples = 2 * step + settings.pad_samples;
+    CHECK(!stapes_detector_configure(detector, &settings));
+    CHECK(!stapes_segmenter_init(&segmenter, step, &settings));
+    stapes_detector_reset(detector, 0);
+    whole.steps = whole.count = pieces.steps = pieces.count = 0;
+
+    for (size_t at = 0, length; at < count; at += length) {
+        const int16_t *samples = (const int16_t *)audio.data + at;
+        uint32_t gap = next_random(&seed) % 2 ? 50 : 20000, tail;
+        uint16_t settled[32];
+        length = next_random(&seed) % (8 * step);
+        if (length > count - at) length = count - at;
+        push_all(detector, samples, length, &whole);
+        segment_all(&segmenter, settled,
+                    stapes_scorer_push_settled(scorer, samples, length,
+                                               pieces.probabilities + pieces.steps, settled),
+                    &pieces);
+        pieces.steps = whole.steps;
+        segment_all(&segmenter, settled, stapes_scorer_unsettled(scorer, settled), &pieces);
+        tail = stapes_scorer_pending(scorer);
+        if (next_random(&seed) % 3) {
+            stapes_detector_drop(detector, gap, &result);
+            stapes_scorer_drop(scorer, gap);
+            pieces.count +=
+                stapes_segmenter_drop(&segmenter, tail + gap, pieces.events + pieces.count);
+        } else {
+            stapes_detector_flush(detector, &result);
+            stapes_scorer_reset(scorer);
+            pieces.count += stapes_segmenter_flush(&segmenter, tail, pieces.events + pieces.count);
+        }
+        note(&whole, &result);
+        CHECK(stapes_detector_horizon(detector) == stapes_segmenter_horizon(&segmenter));
+    }
+    CHECK(whole.count >= 4);
+    check_same(&whole, &pieces, 0);
+    free(detector), free(scorer);
+}
+
 /* A jump in the DC level across a short gap must sound like no jump. */
 static void check_join(const stapes_model *model) {
     static record level, jump;
@@ -156,10 +220,13 @@ static stapes_settings random_settings(uint32_t *seed) {
     return settings;
 }
 
-/* Whatever is done to a running segmenter, events alternate, never go back, and never run ahead. */
+/* Whatever is done to a running segmenter, events alternate, never go back, and never run ahead.
+ * Nor does a run of calls give more than two each and two over, which STAPES_MAX_EVENTS relies on.
+ */
 static void check_segmenter(void) {
     uint64_t now = (1ull << 32) - 5000, last = now;
     uint32_t seed = 3, probability = 0, count = 0;
+    size_t over = 0;
     stapes_segmenter segmenter;
     CHECK(stapes_segmenter_init(&segmenter, 0, NULL) == STAPES_BAD_SETTING);
     CHECK(stapes_segmenter_init(&segmenter, 10, NULL) == STAPES_OK);
@@ -183,6 +250,9 @@ static void check_segmenter(void) {
                   events[i].sample <= now);
             last = events[i].sample;
         }
+        over = over + made < 2 ? 0 : over + made - 2;
+        CHECK(made <= 3 && over <= 2);
+        if (choice < 12) over = 0;
         CHECK(choice != 11 || count % 2 == 0);
     }
     CHECK(count > 10000);
@@ -198,6 +268,8 @@ int main(int argc, char **argv) {
     check_loader(bytes);
     check_memory(&model);
     check_detector(&model, audio);
+    check_settled(&model, audio, 0);
+    check_settled(&model, audio, 1);
     check_join(&model);
     check_segmenter();
     for (int logit = -127; logit < 128; logit++)

@@ -34,7 +34,8 @@ static void report(const stapes_model *model, const int16_t *samples, size_t cou
     CHECK(!stapes_scorer_init(&scorer, malloc(size), size, model));
     for (int round = 0; round < 3 * ROUNDS; round++) {
         int pass = round % 3;
-        double took = time_pass(frontend, pass ? scorer : NULL, samples, count, pass == 1 ? step : count);
+        double took =
+            time_pass(frontend, pass ? scorer : NULL, samples, count, pass == 1 ? step : count);
         if (took < best[pass]) best[pass] = took;
     }
     printf("%-8s us a step: frontend %.2f, network %.2f step by step and %.2f in one push\n",

@@ -12,7 +12,8 @@ import pytest
 import reference_frontend
 import reference_network
 from c_programs import RUNTIME, SANITIZERS, WARNINGS, build, call
-from random_models import random_streaming_model, random_window_model
+from random_models import random_frugal_model, random_streaming_model, random_window_model
+from tools import need_compiler, need_program
 
 from stapes.model_file import encode
 from stapes.model_file.layers import IntegerModel, Layer
@@ -45,7 +46,9 @@ def saturating_model():
 
 
 MODELS = {
-    "tiny": random_streaming_model(0),
+    "tiny": random_frugal_model(0),
+    "settled": random_streaming_model(5, channels=44, dilations=(1, 30), settled_steps=16),
+    "centred": replace(random_streaming_model(6, 28, dilations=(1,), taps=3), causal=False),
     "wide": random_streaming_model(1, channels=61, dilations=(1, 5), taps=3, bands=40),
     "int4": random_streaming_model(2, channels=23, bits=4, taps=5, bands=7),
     "narrow": random_streaming_model(3, channels=3, taps=1, dilations=(1,), bands=4),
@@ -84,13 +87,13 @@ def audio(conversation):
 
 @pytest.fixture(scope="module", params=MODELS)
 def case(request, audio, tmp_path_factory):
-    """A folder with a model and the audio, and the reference's features and probabilities."""
+    """A folder with a model and the audio, and the reference's features and both outputs."""
     model, folder = MODELS[request.param], tmp_path_factory.mktemp("case")
     (folder / "model").write_bytes(encode(model))
     audio.tofile(folder / "audio")
     features = reference_frontend.features(model.frontend, audio)
-    probabilities = reference_network.probabilities(model, features)
-    assert len(set(probabilities)) > 2
+    probabilities = reference_network.both_probabilities(model, features)
+    assert len(set(probabilities[1])) > 2
     return folder, features, probabilities
 
 
@@ -107,10 +110,11 @@ def aarch64(tmp_path_factory):
 
 def kernels_that_match(case, *command):
     folder, features, probabilities = case
-    output = call(*command, "model", "audio", "features", "probabilities", folder=folder)
+    output = call(*command, "model", "audio", "features", "live", "settled", folder=folder)
     found = np.fromfile(folder / "features", np.int8).reshape(features.shape)
     np.testing.assert_array_equal(found, features)
-    np.testing.assert_array_equal(np.fromfile(folder / "probabilities", np.uint16), probabilities)
+    for name, expected in zip(["live", "settled"], probabilities, strict=True):
+        np.testing.assert_array_equal(np.fromfile(folder / name, np.uint16), expected)
     return int(output)
 
 
@@ -130,7 +134,8 @@ def test_neon_kernels_match_the_reference(case, aarch64):
 
 @pytest.mark.parametrize("board", ["m0", "m4"])
 def test_cortex_m_assembly_matches_the_host_on_extreme_audio(board, audio, tmp_path):
-    call("qemu-system-arm", "--version")
+    need_program("qemu-system-arm")
+    need_compiler("arm-none-eabi-gcc", "--specs=nano.specs", "-c")
     model = random_window_model(3, wide=19, narrow=6) if board == "m4" else MODELS["int4"]
     (tmp_path / "model.stapes").write_bytes(encode(model))
     with wave.open(str(tmp_path / "audio.wav"), "wb") as file:
@@ -141,7 +146,11 @@ def test_cortex_m_assembly_matches_the_host_on_extreme_audio(board, audio, tmp_p
     assert '"bit_exact": true' in report
 
 
-@pytest.mark.parametrize("model", [MODELS["tiny"], random_window_model(0)], ids=["tiny", "window"])
+@pytest.mark.parametrize(
+    "model",
+    [MODELS["tiny"], random_streaming_model(0), random_window_model(0)],
+    ids=["frugal", "streaming", "window"],
+)
 def test_statuses_counters_gaps_and_settings(model, sanitized, conversation, tmp_path):
     (tmp_path / "model").write_bytes(encode(model))
     conversation[:80_007].tofile(tmp_path / "audio")
@@ -149,6 +158,7 @@ def test_statuses_counters_gaps_and_settings(model, sanitized, conversation, tmp
 
 
 def test_engine_has_no_heap_floats_or_mutable_globals(tmp_path):
+    need_compiler("arm-none-eabi-gcc", "-c")
     sources = sorted(RUNTIME.glob("src/*.c"))
     flags = [*WARNINGS, "-Os", "-mcpu=cortex-m0plus", "-mthumb", "-nostdlib", "-r"]
     call("arm-none-eabi-gcc", *flags, *sources, "-o", tmp_path / "engine.o")

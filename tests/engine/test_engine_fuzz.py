@@ -2,9 +2,10 @@
 
 import os
 import re
+import struct
 
 from c_programs import SANITIZERS, build, call
-from random_models import random_streaming_model, random_window_model
+from random_models import random_frugal_model, random_streaming_model, random_window_model
 
 from stapes.model_file import encode
 
@@ -20,11 +21,17 @@ def test_loader_and_inference_survive_fuzzing(tmp_path):
         window = random_window_model(0, 2, 2, bits, context_samples=640, step_samples=700)
         (corpus / f"streaming-{bits}").write_bytes(encode(streaming))
         (corpus / f"window-{bits}").write_bytes(encode(window))
+        frugal = random_frugal_model(0, 2, channels=10, dilations=(2,), bits=bits, bands=6)
+        (corpus / f"frugal-{bits}").write_bytes(encode(frugal))
+    for encoding, rate in enumerate([44_100, 48_000, 8_000, 11_025]):
+        settings = struct.pack("<HBBHBB", rate, 0, encoding, 700, 2, 1)
+        (corpus / f"input-{rate}").write_bytes(settings + bytes(range(256)) * 3)
 
     length = f"-max_total_time={seconds}" if seconds else "-runs=3000"
     log = call(tmp_path / "fuzz", "-seed=1", length, "-print_coverage=1", corpus, folder=tmp_path)
 
     print(*re.findall(r"^Done .*", log, re.M))
     covered = set(re.findall(r"^COVERED_FUNC: .* (\w+) \S+$", log, re.M))
-    assert {"stapes_streaming_step", "stapes_window_step", "stapes_int4_unpack"} <= covered
+    parts = "streaming_step", "window_step", "frugal_step", "int4_unpack", "input_flush"
+    assert {f"stapes_{part}" for part in parts} <= covered
     assert len(list(corpus.iterdir())) > 20

@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 from c_programs import RUNTIME
-from random_models import random_streaming_model, random_window_model
+from random_models import random_frugal_model, random_streaming_model, random_window_model
 
 from stapes import _engine
 from stapes.errors import StapesError
@@ -29,11 +29,12 @@ def changed(data, at, value):
 
 
 @pytest.mark.parametrize("bits", [4, 8])
-@pytest.mark.parametrize("make", [random_streaming_model, random_window_model])
+@pytest.mark.parametrize("make", [random_streaming_model, random_frugal_model, random_window_model])
 def test_round_trip(make, bits):
     model = make(1, bits=bits)
     again = decode(encode(model))
     assert (again.frontend, again.parameters) == (model.frontend, model.parameters)
+    assert (again.causal, again.settled_steps) == (model.causal, model.settled_steps)
     for before, after in zip(model.layers, again.layers, strict=True):
         for field in fields(Layer):
             np.testing.assert_array_equal(getattr(after, field.name), getattr(before, field.name))
@@ -70,7 +71,11 @@ def test_format_1_stays_as_it_is():
         (lambda data: data + b"\0", "too large"),
         (lambda data: changed(data, 500, data[500] ^ 1), "corrupt"),
         (lambda data: sealed(changed(data, 4, 3)), "newer Stapes"),
-        (lambda data: sealed(changed(data, 16, 1)), "malformed"),  # family
+        (lambda data: sealed(changed(data, 16, 1)), "malformed"),  # another frontend
+        (lambda data: sealed(changed(data, 16, 3)), "newer Stapes"),  # an unknown one
+        (lambda data: sealed(changed(data, 24, 38)), "malformed"),  # made for one cue more
+        (lambda data: sealed(changed(data, 26, 2)), "malformed"),  # neither causal nor not
+        (lambda data: sealed(changed(data, 27, 1)), "malformed"),  # settled, with one output
         (lambda data: sealed(changed(data, 18, 200)), "malformed"),  # bands
         (lambda data: sealed(changed(data, 28 + 16 * 4, 0x80)), "malformed"),  # a weight of -128
         (lambda data: sealed(changed(data, -8, 9)), "malformed"),  # the last layer's kind
@@ -102,6 +107,49 @@ def test_a_model_that_would_run_wrongly_is_not_written(index, change, message):
     layers[index] = replace(layers[index], **change)
     with pytest.raises(StapesError, match=message):
         encode(replace(STREAMING, layers=tuple(layers)))
+
+
+@pytest.mark.parametrize("read", [decode, _engine.load])
+def test_a_model_made_for_17_cues_is_refused(read, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("stapes.model_file.layers.STREAMING_CUES", 17)
+        data = encode(random_streaming_model(0, bands=32))
+    with pytest.raises(StapesError, match="malformed"):
+        read(data)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        (STREAMING, {"settled_steps": 2}, "a live and a settled logit"),
+        (random_frugal_model(0), {"settled_steps": 0}, "one logit"),
+        (random_frugal_model(0), {"settled_steps": 17}, "0 to 16 steps"),
+        (random_frugal_model(0), {"causal": False}, "0 to 0 steps"),
+        (random_window_model(0), {"causal": True}, "one frame"),
+    ],
+)
+def test_timing_that_does_not_fit_the_network_is_not_written(model, change, message):
+    with pytest.raises(StapesError, match=message):
+        encode(replace(model, **change))
+
+
+def test_unknown_frontends_and_layers_are_errors():
+    with pytest.raises(StapesError, match="no frontend"):
+        Frontend("thrifty")
+    with pytest.raises(StapesError, match="no kind of layer"):
+        replace(STREAMING.layers[0], kind="recurrent")
+
+
+def test_float_weights_keep_both_outputs(tmp_path):
+    weights = pytest.importorskip("stapes.model_file.weights")
+    frontend, layers = Frontend("frugal", 18, 512, 512), (weights.LayerSpec("pointwise", 2),)
+    state = {"layers.0.conv.weight": np.arange(72, dtype=np.float32).reshape(2, 36, 1)}
+    path = tmp_path / "weights"
+    path.write_bytes(weights.encode_weights(weights.FloatModel(frontend, layers, state, {}, 3)))
+    model = weights.load_weights(path)
+    assert (model.frontend, model.settled_steps) == (frontend, 3)
+    np.testing.assert_array_equal(model.folded()[0].weights.ravel(), np.arange(72))
+    assert replace(model, settled_steps=0).folded()[0].weights.tolist() == [[36] * 36]
 
 
 def test_committed_tables_are_what_the_script_writes():

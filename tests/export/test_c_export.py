@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tools import need_compiler, need_program
 
 import stapes
 from stapes.export.targets import export_model
+from stapes.scoring import Scorer
 
 STRICT = "-std=c99 -Os -Wall -Wextra -Werror"
 ARDUINO_PLATFORM = Path(__file__).with_name("arduino")
@@ -37,6 +39,7 @@ def wav_bytes(samples, folder, rate=16_000):
 @pytest.fixture(scope="module", params=["tiny", "kilo-2k"])
 def built(request, tmp_path_factory):
     """A shipped model's name, and its export after CMake has built the examples."""
+    need_program("cmake")
     folder = tmp_path_factory.mktemp("library")
     export_model(request.param, "c", folder, prefix="vad")
     shell("cmake -B build -DCMAKE_C_FLAGS='-Wall -Wextra -Werror' && cmake --build build", folder)
@@ -45,6 +48,7 @@ def built(request, tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["streaming", "window-long"])
 def test_it_compiles_for_an_m0_with_no_floats_heap_or_globals(name, model_files, tmp_path):
+    need_compiler("arm-none-eabi-gcc", "-c")
     export_model(model_files[name], "c", tmp_path)
     sources = [str(path) for path in tmp_path.rglob("*.c") if "examples" not in path.parts]
     compiler = f"arm-none-eabi-gcc -mcpu=cortex-m0plus -mthumb {STRICT}"
@@ -71,6 +75,7 @@ def test_it_holds_only_the_code_that_the_model_needs(name, wanted, model_files, 
 def test_two_models_run_in_one_cpp_program_from_their_descriptions(
     model_files, talk_and_silence, tmp_path
 ):
+    need_program("cc", "c++")
     names, headers, sources, calls = ["streaming", "window"], "", [], ""
     for name in names:
         *_, path = export_model(model_files[name], "c", tmp_path / name)
@@ -98,10 +103,7 @@ def test_two_models_run_in_one_cpp_program_from_their_descriptions(
     )
     script = f"cc -c {' '.join(sources)} && c++ -Wall -Werror -pedantic main.cpp *.o && ./a.out"
     output = shell(script, tmp_path, input=talk_and_silence.tobytes()).stdout
-    expected = [
-        stapes.probabilities(talk_and_silence, sample_rate=16_000, model=model_files[name]).values
-        for name in names
-    ]
+    expected = [Scorer(model_files[name]).push(talk_and_silence) for name in names]
     scale = description["outputs"][0]["scale"]
     np.testing.assert_array_equal(
         np.frombuffer(output, np.uint16) * scale, np.concatenate(expected)
@@ -185,6 +187,8 @@ def test_the_always_on_example_keeps_time_through_an_overrun(built, conversation
 
 
 def test_arduino_builder_builds_the_sketch(model_files, tmp_path):
+    need_program("arduino-builder")
+    need_compiler("arm-none-eabi-g++", "-c")
     export_model(model_files["streaming"], "c", tmp_path / "libraries" / "vad")
     (tmp_path / "hardware" / "test").mkdir(parents=True)
     (tmp_path / "hardware" / "test" / "arm").symlink_to(ARDUINO_PLATFORM)
@@ -208,6 +212,7 @@ def test_arduino_builder_builds_the_sketch(model_files, tmp_path):
         function(idf_component_register)
             cmake_parse_arguments(THE "" "" "SRCS;INCLUDE_DIRS" ${ARGN})
             add_library(vad ${THE_SRCS})
+            set(COMPONENT_LIB vad PARENT_SCOPE)
             target_include_directories(vad PUBLIC ${THE_INCLUDE_DIRS})
         endfunction()
         add_subdirectory(vad)
@@ -231,6 +236,7 @@ def test_arduino_builder_builds_the_sketch(model_files, tmp_path):
 )
 def test_it_links_into_a_parent_project(stand_in, model_files, tmp_path):
     """ESP-IDF and Zephyr are not installed: each is stood in for by the commands that we call."""
+    need_program("cmake")
     export_model(model_files["streaming"], "c", tmp_path / "vad", prefix="vad")
     (tmp_path / "CMakeLists.txt").write_text(
         f"""

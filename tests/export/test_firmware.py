@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import emulation
@@ -5,7 +6,9 @@ import measure
 import numpy as np
 import pytest
 from boards import BOARDS
-from random_models import random_window_model
+from input_stage import SOURCES, measure_input
+from random_models import random_frugal_model, random_window_model
+from tools import need_compiler, need_program
 
 from stapes.errors import StapesError
 from stapes.export.targets import export_model
@@ -13,14 +16,22 @@ from stapes.model import load_model
 from stapes.model_file import encode
 
 
+def need_board(name):
+    board = BOARDS[name]
+    need_compiler(board.compiler, *board.flags.split(), "-c")
+    need_program(board.emulator.split()[0])
+    return board
+
+
 @pytest.fixture(scope="module")
 def workload():
     return measure.workload()
 
 
-@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+@pytest.mark.parametrize("board", BOARDS)
 @pytest.mark.parametrize("model", ["tiny", "kilo-2k", "kilo-10k-int4"])
 def test_boards_match_python_and_keep_their_budgets(model, board, workload):
+    board = need_board(board)
     result = measure.measure(model, board, workload)
     assert list(measure.faults(model, board, result)) == []
     assert result.bit_exact
@@ -34,15 +45,58 @@ def test_boards_match_python_and_keep_their_budgets(model, board, workload):
 
 
 @pytest.fixture(scope="module")
-def built(model_files, tmp_path_factory):
+def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("firmware")
-    export_model(model_files["streaming"], "c", folder / "library", prefix="stapes")
-    emulation.build(BOARDS["m4"], folder / "library", folder)
+    (folder / "model.stapes").write_bytes(encode(random_frugal_model(0)))
+    export_model(folder / "model.stapes", "c", folder / "library", prefix="stapes")
+    emulation.build(need_board("m4"), folder / "library", folder)
     return folder
 
 
-def test_one_wrong_bit_or_sample_is_noticed(built, model_files, workload):
-    model = model_files["streaming"]
+def test_a_firmware_links_neither_the_loader_nor_the_input_stage(built):
+    symbols = subprocess.check_output(["arm-none-eabi-nm", built / "firmware.elf"], text=True)
+    assert "stapes_detector_push" in symbols
+    assert "stapes_model_load" not in symbols
+    assert "stapes_input" not in symbols
+
+
+def test_the_cmake_target_has_the_published_size_under_other_flags(built, workload, tmp_path):
+    need_program("cmake")
+    board = BOARDS["m4"]
+    link = emulation.link_flags(board, *emulation.DETECTOR_LINK_FLAGS)
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""
+        cmake_minimum_required(VERSION 3.20)
+        set(CMAKE_SYSTEM_NAME Generic)
+        set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+        set(CMAKE_C_COMPILER {board.compiler})
+        set(CMAKE_C_FLAGS "{board.flags} -funroll-loops")
+        set(CMAKE_BUILD_TYPE Release)
+        project(product C)
+        add_compile_options(-O3)
+        add_subdirectory({built}/library library)
+        add_executable(firmware.elf {built}/harness_main.o {built}/harness_board.o)
+        set_target_properties(firmware.elf PROPERTIES LINKER_LANGUAGE C)
+        target_link_libraries(firmware.elf stapes {" ".join(link)})
+        """
+    )
+    subprocess.run("cmake . && cmake --build .", shell=True, cwd=tmp_path, check=True)
+    ours, theirs = (emulation.run(board, folder, workload[:16_000]) for folder in (built, tmp_path))
+    assert theirs.flash_bytes == pytest.approx(ours.flash_bytes, abs=32)  # another order of files
+    np.testing.assert_array_equal(theirs.probabilities, ours.probabilities)
+
+
+@pytest.mark.parametrize(
+    ("board", "source"), list(zip(["rv32imc", "m7", "m4", "m0"], SOURCES, strict=True))
+)
+def test_the_input_stage_matches_python(board, source, workload):
+    cost = measure_input(SOURCES[source], need_board(board), workload)
+    assert cost.bit_exact
+    assert cost.instructions_per_second > SOURCES[source].sample_rate
+
+
+def test_one_wrong_bit_or_sample_is_noticed(built, workload):
+    model = built / "model.stapes"
     run = emulation.run(BOARDS["m4"], built, workload)
     assert measure.matches_python(model, workload, run)
     flipped = run.probabilities ^ (np.arange(len(run.probabilities)) == 100)
@@ -57,6 +111,7 @@ def test_a_wrong_tick_is_noticed(built, workload):
 
 
 def test_the_command_fails_over_a_budget(model_files, monkeypatch, capsys):
+    need_board("m0")
     model = model_files["streaming"]
     monkeypatch.setitem(measure.BUDGETS, (model, "m0"), {"flash_bytes": 1000})
     assert measure.main(["-m", model, "-b", "m0"]) == 1
@@ -67,6 +122,7 @@ def test_the_command_fails_over_a_budget(model_files, monkeypatch, capsys):
 
 
 def test_a_model_too_large_for_a_board_is_reported(tmp_path, capsys):
+    need_board("m0")
     path = tmp_path / "large.stapes"
     path.write_bytes(encode(random_window_model(0, wide=400)))
     assert measure.main(["-m", str(path), "-b", "m0"]) == 0

@@ -9,11 +9,12 @@ from stapes.model import DEFAULT_MODEL, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
 
 _HEADINGS = {
-    "family": "family",
+    "frontend": "frontend",
     "parameters": "parameters",
     "bytes": "file bytes",
     "state_bytes": "RAM bytes",
     "step_ms": "step ms",
+    "settled_ms": "settled ms",
     "macs_per_step": "MACs/step",
     "macs_per_second": "MACs/s",
 }
@@ -24,11 +25,14 @@ def _facts(choice: str) -> dict[str, object]:
     return {
         "name": model.name,
         "family": model.family,
+        "frontend": model.frontend.name,
+        "causal": model.causal,
         "default": choice == DEFAULT_MODEL,
         "parameters": model.parameters,
         "bytes": len(model.data),
         "state_bytes": model.state_bytes,
         "step_ms": model.step_samples * 1000 / SAMPLE_RATE,
+        "settled_ms": model.settled_steps * model.step_samples * 1000 / SAMPLE_RATE,
         "macs_per_step": model.macs_per_step,
         "macs_per_second": round(model.macs_per_step * SAMPLE_RATE / model.step_samples),
     }
@@ -57,3 +61,4 @@ def command(
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
     print(f"\nThe default is {DEFAULT_MODEL}. MACs are the network's multiply-adds.")
+    print("Segments come from the settled output, which follows the live one by 'settled ms'.")

@@ -4,6 +4,9 @@ set(STAPES_SOURCES
 
 if(ESP_PLATFORM)
     idf_component_register(SRCS ${STAPES_SOURCES} INCLUDE_DIRS src)
+    if(COMPONENT_LIB)
+        target_compile_options(${COMPONENT_LIB} PRIVATE -Os)
+    endif()
     return()
 endif()
 
@@ -13,6 +16,15 @@ project(@prefix@ VERSION @version@ LANGUAGES C)
 add_library(@prefix@ STATIC ${STAPES_SOURCES})
 target_include_directories(@prefix@ PUBLIC src)
 target_compile_features(@prefix@ PUBLIC c_std_99)
+
+# The published sizes need these flags. They come after the parent project's, so they win.
+set(STAPES_OPTIMIZE "-Os;-fno-unroll-loops" CACHE STRING "How to optimise @prefix@")
+if(CMAKE_C_COMPILER_ID MATCHES "^(GNU|Clang)$" AND NOT MSVC AND NOT APPLE)
+    target_compile_options(@prefix@ PRIVATE ${STAPES_OPTIMIZE} -ffunction-sections -fdata-sections)
+    if(NOT CMAKE_C_SIMULATE_ID)
+        target_link_options(@prefix@ INTERFACE LINKER:--gc-sections)
+    endif()
+endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)
     add_executable(wav_file examples/wav_file/main.c)
