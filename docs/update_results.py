@@ -55,7 +55,9 @@ def robustness(data: Path) -> str:
 
 
 def speed() -> str:
-    return stapes("bench", "--model=all", f"--audio={ROOT / 'examples/talk.mp3'}")
+    return stapes(
+        "bench", "--model=all", "--file-minutes=60", f"--audio={ROOT / 'examples/talk.mp3'}"
+    )
 
 
 def titled(text: str, title: str) -> str:

@@ -19,7 +19,7 @@ def command(
     peer: Annotated[
         list[str] | None,
         typer.Option(
-            help="silero, ten-vad, earshot, pulsevad, webrtc or `none`. Repeatable. "
+            help="silero, livekit, ten-vad, earshot, pulsevad, webrtc or `none`. Repeatable. "
             "Default: all that are installed."
         ),
     ] = None,
@@ -32,6 +32,13 @@ def command(
     startup: Annotated[
         bool, typer.Option(help="Also time whole processes, from start to printed segments.")
     ] = True,
+    inputs: Annotated[
+        bool, typer.Option(help="Also time other rates, files and the webrtcvad drop-in.")
+    ] = True,
+    file_minutes: Annotated[
+        float,
+        typer.Option(min=0, max=120, help="The long files' length. A minute takes 12 MB of disk."),
+    ] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")] = False,
 ) -> None:
@@ -56,13 +63,22 @@ def command(
         samples = np.resize(samples, round(seconds * SAMPLE_RATE))
     else:
         raise StapesError(f"{audio} holds no audio")
-    peers = [name for name in expand(peer or [ALL], installed_peers()) if name != "none"]
+    timed = [name for name in installed_peers() if name != "webrtc-1"]  # modes cost the same
+    peers = [name for name in expand(peer or [ALL], timed) if name != "none"]
     console = Console(stderr=True)
     for message in absent_peers() if ALL in (peer or [ALL]) else []:
         complain(message)
     if console.is_terminal:  # an animated bar would take processor time from the detectors
         console.print("Timing...", style="dim")
-    result = run_benchmark(expand(model or [], all_models()), peers, samples, repeats, startup)
+    result = run_benchmark(
+        expand(model or [], all_models()),
+        peers,
+        samples,
+        repeats,
+        startup=startup,
+        inputs=inputs,
+        file_seconds=60 * file_minutes,
+    )
     if as_json:
         print(json.dumps(asdict(result), indent=2))
     else:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stapes.evaluation.speed.inputs import Comparison, StreamMemory, compare_inputs, stream_memory
 from stapes.evaluation.speed.startup import SILERO_AS_PUBLISHED, Startup, measure_startups, programs
 from stapes.evaluation.speed.timing import (
     WARM_UP_ROUNDS,
@@ -18,9 +19,10 @@ from stapes.evaluation.speed.timing import (
     peer_contestant,
 )
 from stapes.evaluation.tables import Table
+from stapes.model import DEFAULT_MODEL
 from stapes.model_file.layers import SAMPLE_RATE
 
-YARDSTICKS = ("earshot", "silero")
+YARDSTICKS = ("earshot", "silero", "livekit")
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,19 @@ class Benchmark:
     warm_up_rounds: int
     repeats: int
     detectors: list[Speed]
+    inputs: list[Comparison]
+    stream_memory: list[StreamMemory]
     startup: list[Startup]
 
     def tables(self) -> list[Table]:
-        tables = [self._throughput(), self._latency()]
-        return [*tables, self._startup()] if self.startup else tables
+        tables = (
+            self._throughput(),
+            self._latency(),
+            self._inputs(),
+            self._memory(),
+            self._startup(),
+        )
+        return [table for table in tables if table.rows]
 
     def _throughput(self) -> Table:
         yardsticks = [each for name in YARDSTICKS for each in self.detectors if each.name == name]
@@ -74,6 +84,32 @@ class Benchmark:
         caption = "Microseconds on the clock for one streaming call, frontend included."
         return Table("Latency", caption, ["Detector", "Audio a call", "p50", "p95", "p99"], rows)
 
+    def _inputs(self) -> Table:
+        rows = []
+        for each in self.inputs:
+            ours, theirs = each.times_real_time, each.yardstick_times_real_time
+            speeds, ratios = (f"{ours:,.0f}", f"{theirs:,.0f}"), (ours / theirs, theirs / ours)
+            rows.append([each.name, each.yardstick, *speeds, *(f"{ratio:.2f}" for ratio in ratios)])
+        header = ["Input", "Yardstick", "Ours", "Its", "Times its speed", "Times its cost"]
+        caption = (
+            f"Seconds of audio per second of processor time, with {DEFAULT_MODEL} unless a row "
+            "names another model. Only the slowest stream is set against livekit."
+        )
+        return Table("Each kind of input", caption, header, rows, 2)
+
+    def _memory(self) -> Table:
+        rows = [
+            [
+                *(f"{each.sample_rate / 1000:g} kHz", f"{each.bytes:,}"),
+                f"{each.bytes / self.stream_memory[0].bytes:.2f}",
+            ]
+            for each in self.stream_memory
+        ]
+        caption = (
+            f"What each running stream of {DEFAULT_MODEL} allocates, the engine's share included."
+        )
+        return Table("Memory for a stream", caption, ["Rate", "Bytes", "Times 16 kHz's"], rows)
+
     def _startup(self) -> Table:
         silero = [each for each in self.startup if each.name == SILERO_AS_PUBLISHED]
         rows = [
@@ -89,7 +125,14 @@ class Benchmark:
 
 
 def run_benchmark(
-    models: Sequence[str], peers: Sequence[str], samples: Samples, repeats: int, startup: bool
+    models: Sequence[str],
+    peers: Sequence[str],
+    samples: Samples,
+    repeats: int,
+    *,
+    startup: bool,
+    inputs: bool,
+    file_seconds: float,
 ) -> Benchmark:
     """With no models, time the default one."""
     ours = [model_contestant(name) for name in models] or [model_contestant(None)]
@@ -107,6 +150,8 @@ def run_benchmark(
             warm_up_rounds=WARM_UP_ROUNDS,
             repeats=repeats,
             detectors=measure_speeds(contestants, samples, repeats),
+            inputs=compare_inputs(samples, peers, repeats, file_seconds) if inputs else [],
+            stream_memory=stream_memory(samples) if inputs else [],
             startup=measure_startups(arguments, samples, repeats),
         )
 

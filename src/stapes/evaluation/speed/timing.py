@@ -83,6 +83,16 @@ def synthetic_audio(seconds: float) -> Samples:
     return samples
 
 
+def at_rate(samples: Samples, rate: int) -> Samples:
+    """16 kHz audio at another rate, by straight lines, which is good enough to be timed."""
+    positions = np.arange(len(samples) * rate // SAMPLE_RATE) * (SAMPLE_RATE / rate)
+    return np.interp(positions, np.arange(len(samples)), samples).astype(np.int16)
+
+
+def in_chunks(samples: Samples, size: int) -> list[Samples]:
+    return list(samples[: len(samples) - len(samples) % size].reshape(-1, size))
+
+
 @contextmanager
 def one_core() -> Iterator[bool]:
     """Keep this thread and its children on one core, where the system can. Yields whether."""
@@ -119,7 +129,7 @@ def measure_speeds(
 
 def _time_once(contestant: Contestant, samples: Samples) -> tuple[float, float, list[int]]:
     size = contestant.call_samples
-    chunks = list(samples[: len(samples) - len(samples) % size].reshape(-1, size))
+    chunks = in_chunks(samples, size)
     gc.collect()
 
     def stream() -> None:
@@ -127,8 +137,8 @@ def _time_once(contestant: Contestant, samples: Samples) -> tuple[float, float, 
         for chunk in chunks:
             push(chunk)
 
-    whole = len(samples) / SAMPLE_RATE / _processor_seconds(lambda: contestant.whole(samples))
-    streaming = len(chunks) * size / SAMPLE_RATE / _processor_seconds(stream)
+    whole = len(samples) / SAMPLE_RATE / processor_seconds(lambda: contestant.whole(samples))
+    streaming = len(chunks) * size / SAMPLE_RATE / processor_seconds(stream)
     push, latencies = contestant.start(), []
     for chunk in chunks:
         before = time.perf_counter_ns()
@@ -137,11 +147,16 @@ def _time_once(contestant: Contestant, samples: Samples) -> tuple[float, float, 
     return whole, streaming, latencies
 
 
-def _processor_seconds(work: Callable[[], object]) -> float:
-    """The time of one call, repeated until it spans many ticks of the clock."""
+def processor_seconds(work: Callable[[], object]) -> float:
+    """The time of one call and its child processes, repeated to span many ticks of the clock."""
+
+    def clock() -> float:
+        times = os.times()
+        return time.process_time() + times.children_user + times.children_system
+
     enough = 0.2 if os.name == "nt" else 0.02
-    start, calls = time.process_time(), 0
-    while (spent := time.process_time() - start) < enough or not calls:
+    start, calls = clock(), 0
+    while (spent := clock() - start) < enough or not calls:
         work()
         calls += 1
     return spent / calls
