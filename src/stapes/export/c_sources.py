@@ -6,9 +6,9 @@ export puts its own prefix there, so that any number of exports link into one fi
 
 import re
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 
+from stapes import __version__
 from stapes.export.runtime_sources import runtime_folder
 from stapes.model_file.layers import IntegerModel
 
@@ -65,7 +65,7 @@ def rename(text: str, prefix: str) -> str:
 
 def render(files: Mapping[str, str], prefix: str, values: Mapping[str, object]) -> dict[str, bytes]:
     """Rename ``files``, and fill in each ``@key@``. ``prefix`` and ``version`` are always keys."""
-    values = {"prefix": prefix, "version": version("stapes"), **values}
+    values = {"prefix": prefix, "version": __version__, **values}
     placeholder = re.compile(f"@({'|'.join(values)})@")
     return {
         rename(path, prefix): placeholder.sub(
