@@ -9,7 +9,7 @@ import typer
 
 from stapes import __version__
 from stapes.cli.console import complain, standard_streams
-from stapes.cli.quick import quick_arguments
+from stapes.cli.quick import QUICK_COMMANDS, quick_arguments
 from stapes.errors import StapesError
 
 COMMANDS = (
@@ -49,11 +49,11 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 def _run(arguments: list[str]) -> None:
     chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
-    if chosen == ("detect",):
-        from stapes.cli.detect import command
-
+    if chosen and chosen[0] in QUICK_COMMANDS:
+        command = import_module(f"stapes.cli.{chosen[0]}").command
         if given := quick_arguments(command, arguments[1:]):
-            return command(**given)
+            command(**given)
+            return
     build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
 
 
