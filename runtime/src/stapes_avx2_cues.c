@@ -15,36 +15,56 @@ STAPES_AVX2_HELPER int32_t best_comb(__m256i sums, int octave) {
                  0x7FFF);
 }
 
-/* A lane for each pitch, and two harmonics at a time. Each of `novel` holds 16 bins, twice over. */
-STAPES_AVX2_HELPER void combs(const __m256i novel[4], int32_t best[3]) {
-    __m256i pitches = load256(stapes_pitches), twice = add16(pitches, pitches);
-    __m256i place = _mm256_set1_epi16(128 - 256), odds = _mm256_setzero_si256();
-    __m256i evens = odds, earlier_evens = odds;
-    for (int harmonic = 0; harmonic < STAPES_HARMONICS; harmonic += 2) {
-        __m256i bins = _mm256_packus_epi16(_mm256_srli_epi16(add16(place, pitches), 8),
-                                           _mm256_srli_epi16(add16(place, twice), 8));
-        __m256i found = _mm256_setzero_si256(), older = earlier_evens;
-        for (int i = 0; i < 4; i++) {
-            /* A bin outside these 16 gets its top bit set, and so gives zero. */
-            __m256i index = _mm256_adds_epu8(
-                _mm256_sub_epi8(bins, _mm256_set1_epi8((char)(16 * i))), _mm256_set1_epi8(0x70));
-            found = _mm256_or_si256(found, _mm256_shuffle_epi8(novel[i], index));
-        }
-        odds = add16(odds, _mm256_srai_epi16(_mm256_unpacklo_epi8(found, found), 8));
-        earlier_evens = evens; /* the two take turns, and the multiples of four end in `evens` */
-        evens = add16(older, _mm256_srai_epi16(_mm256_unpackhi_epi8(found, found), 8));
-        place = add16(place, twice);
+/* Looks up two harmonics of each pitch, of which all lie from block `first` to block `last` of
+ * `novel`, or past its end. Each block holds 16 bins, twice over. */
+STAPES_AVX2_HELPER __m256i two_harmonics(const __m256i novel[4], int odd, int first, int last) {
+    __m256i pitches = load256(stapes_pitches), found = _mm256_setzero_si256();
+    __m256i place = add16(_mm256_mullo_epi16(pitches, _mm256_set1_epi16((int16_t)odd)),
+                          _mm256_set1_epi16(-128));
+    __m256i bins =
+        _mm256_or_si256(_mm256_srli_epi16(place, 8),
+                        _mm256_and_si256(add16(place, pitches), _mm256_set1_epi16(-256)));
+    for (int i = first; i <= last; i++) {
+        /* A bin outside the block gets its top bit set, and so gives zero. */
+        __m256i index = _mm256_adds_epu8(_mm256_sub_epi8(bins, _mm256_set1_epi8((char)(16 * i))),
+                                         _mm256_set1_epi8(0x70));
+        found = _mm256_or_si256(found, _mm256_shuffle_epi8(novel[i], index));
     }
-    best[0] = best_comb(add16(add16(evens, earlier_evens), odds), 0);
-    best[1] = best_comb(add16(evens, earlier_evens), 1);
-    best[2] = best_comb(evens, 2);
+    return found;
+}
+
+/* A lane for each pitch. Pitches run from 2.4 to 4.6 bins, which limits the blocks to look in. */
+STAPES_AVX2_HELPER void combs(const __m256i novel[4], int32_t best[3]) {
+    const __m256i found[STAPES_HARMONICS / 2] = {
+        two_harmonics(novel, 1, 0, 0),  two_harmonics(novel, 3, 0, 1),
+        two_harmonics(novel, 5, 0, 1),  two_harmonics(novel, 7, 1, 2),
+        two_harmonics(novel, 9, 1, 2),  two_harmonics(novel, 11, 1, 3),
+        two_harmonics(novel, 13, 1, 3), two_harmonics(novel, 15, 2, 3),
+        two_harmonics(novel, 17, 2, 3), two_harmonics(novel, 19, 2, 3),
+        two_harmonics(novel, 21, 3, 3), two_harmonics(novel, 23, 3, 3),
+        two_harmonics(novel, 25, 3, 3), two_harmonics(novel, 27, 3, 3)};
+    __m256i both = _mm256_set1_epi8(1);
+    __m256i all = _mm256_setzero_si256(), evens = all, fourths = all;
+    for (int i = 0; i < STAPES_HARMONICS / 2; i += 2) {
+        all = add16(all, add16(_mm256_maddubs_epi16(both, found[i]),
+                               _mm256_maddubs_epi16(both, found[i + 1])));
+        evens = add16(evens, _mm256_srai_epi16(found[i], 8));
+        fourths = add16(fourths, _mm256_srai_epi16(found[i + 1], 8));
+    }
+    best[0] = best_comb(all, 0);
+    best[1] = best_comb(add16(evens, fourths), 1);
+    best[2] = best_comb(fourths, 2);
+}
+
+STAPES_AVX2_HELPER __m256i widened(const int8_t *from) {
+    return _mm256_cvtepi8_epi16(load128(from));
 }
 
 STAPES_AVX2_KERNEL void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                              stapes_fine_sums *sums) {
     __m256i products[8], values[4], novel[4], glide = _mm256_setzero_si256(), magnitude;
     for (int region = 0; region < 4; region++, logs += 16) {
-        const int16_t *last = history->last + 1 + 16 * region;
+        const int8_t *last = history->last + 1 + 16 * region;
         __m256i around = load256(logs), held = load256(history->usual + 16 * region), value, change;
         __m256i four = _mm256_set1_epi16(4),
                 usual = _mm256_mulhrs_epi16(held, _mm256_set1_epi16((int16_t)(32768 >> rate)));
@@ -56,12 +76,14 @@ STAPES_AVX2_KERNEL void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_histor
         change = _mm256_sub_epi16(value, usual);
         store256(history->usual + 16 * region, add16(held, change));
         novel[region] = _mm256_permute4x64_epi64(_mm256_packs_epi16(change, change), 0x88);
-        products[region] = madd(value, load256(last));
+        products[region] = madd(value, widened(last));
         products[4 + region] = madd(value, usual);
-        glide = add32(glide, madd(value, _mm256_sub_epi16(load256(last - 1), load256(last + 1))));
+        glide = add32(glide, madd(value, _mm256_sub_epi16(widened(last - 1), widened(last + 1))));
     }
-    for (int region = 0; region < 4; region++)
-        store256(history->last + 1 + 16 * region, values[region]);
+    for (int region = 0; region < 4; region += 2)
+        store256(
+            history->last + 1 + 16 * region,
+            _mm256_permute4x64_epi64(_mm256_packs_epi16(values[region], values[region + 1]), 0xD8));
     products[0] = sum_rows(products);
     store128(sums->with_last, _mm256_castsi256_si128(products[0]));
     store128(sums->with_usual, _mm256_extracti128_si256(products[0], 1));

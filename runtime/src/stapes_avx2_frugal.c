@@ -4,45 +4,75 @@
 
 #if STAPES_AVX2 && STAPES_WITH_FRUGAL
 
+/* The sum of four pairs of samples, each pair times its two weights. */
+STAPES_AVX2_HELPER __m256i filtered(const int16_t *x, __m256i a, __m256i b, __m256i c, __m256i d) {
+    return add32(add32(madd(load256(x - 6), a), madd(load256(x - 4), b)),
+                 add32(madd(load256(x - 2), c), madd(load256(x - 1), d)));
+}
+
 STAPES_AVX2_HELPER __m256i eight_lows(const int16_t *x) {
-    __m256i early =
-        add32(madd(load256(x - 5), EVERY_PAIR(-1, 0)), madd(load256(x - 3), EVERY_PAIR(9, 16)));
-    __m256i late =
-        add32(madd(load256(x - 1), EVERY_PAIR(9, 0)), madd(load256(x), EVERY_PAIR(0, -1)));
-    return _mm256_srai_epi32(add32(add32(early, late), _mm256_set1_epi32(16)), 5);
+    __m256i total =
+        filtered(x + 1, EVERY_PAIR(-1, 0), EVERY_PAIR(9, 16), EVERY_PAIR(9, 0), EVERY_PAIR(0, -1));
+    return _mm256_srai_epi32(add32(total, _mm256_set1_epi32(16)), 5);
 }
 
-/* Writes 16 low samples, and marks the loud ones with a top bit. Returns the high ones, with the
- * second and third quarters swapped. */
-STAPES_AVX2_HELPER __m256i sixteen(const int16_t *x, int16_t *out, __m256i *marks) {
-    __m256i low = _mm256_packs_epi32(eight_lows(x), eight_lows(x + 16));
-    __m256i whole = _mm256_packs_epi32(_mm256_srai_epi32(load256(x - 3), 16),
-                                       _mm256_srai_epi32(load256(x + 13), 16));
-    *marks = _mm256_or_si256(*marks, add16(low, _mm256_set1_epi16(STAPES_LOUD)));
-    store256(out, _mm256_permute4x64_epi64(low, 0xD8));
-    return _mm256_sub_epi16(whole, low);
+/* Every other one of 16, in the top halves. */
+STAPES_AVX2_HELPER __m256i eight_highs_at_8khz(const int16_t *x) {
+    __m256i total = filtered(x, EVERY_PAIR(-3 * 64, 28 * 64), EVERY_PAIR(-85 * 64, 120 * 64),
+                             EVERY_PAIR(-85 * 64, 28 * 64), EVERY_PAIR(0, -3 * 64));
+    return add32(total, _mm256_set1_epi32(0x8000));
 }
 
-STAPES_AVX2_KERNEL void decimate(const int16_t *x, uint32_t count, int16_t *out,
-                                 stapes_split_sums *sums) {
-    __m256i marks = _mm256_setzero_si256(), energy, high, unrepeated;
-    uint32_t n = (count - 1) % 16 + 1;
-    if (count < 16) {
-        stapes_portable_frugal.decimate(x, count, out, sums);
-        return;
+/* Writes 16 low samples, and marks the loud ones with a top bit. Returns the high ones. If it
+ * halves the rate, their second and third quarters are swapped. */
+STAPES_AVX2_HELPER __m256i sixteen(const int16_t *x, int halving, int16_t *out, __m256i *marks) {
+    __m256i low, high;
+    if (halving) {
+        low = _mm256_packs_epi32(eight_lows(x), eight_lows(x + 16));
+        high = _mm256_sub_epi16(_mm256_packs_epi32(_mm256_srai_epi32(load256(x - 3), 16),
+                                                   _mm256_srai_epi32(load256(x + 13), 16)),
+                                low);
+        low = _mm256_permute4x64_epi64(low, 0xD8);
+    } else {
+        high = tops(make(eight_highs_at_8khz(x), eight_highs_at_8khz(x + 1)));
+        low = _mm256_subs_epi16(load256(x - 3), high);
     }
-    /* Of the first 16, the loop does all but `n` again. */
-    unrepeated =
-        _mm256_cmpgt_epi16(_mm256_set1_epi16((int16_t)n),
-                           _mm256_setr_epi16(0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15));
-    high = _mm256_and_si256(sixteen(x, out, &marks), unrepeated);
+    *marks = _mm256_or_si256(*marks, add16(low, _mm256_set1_epi16(STAPES_LOUD)));
+    store256(out, low);
+    return high;
+}
+
+/* For a count of at least 16. Of the first 16, the loop does all but `n` again. */
+STAPES_AVX2_HELPER void split(const int16_t *x, int halving, uint32_t count, int16_t *out,
+                              stapes_split_sums *sums) {
+    uint32_t n = (count - 1) % 16 + 1;
+    __m256i marks = _mm256_setzero_si256(), high = sixteen(x, halving, out, &marks), energy;
+    __m256i lanes = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    if (halving) lanes = _mm256_permute4x64_epi64(lanes, 0xD8);
+    high = _mm256_and_si256(high, _mm256_cmpgt_epi16(_mm256_set1_epi16((int16_t)n), lanes));
     energy = widened_pairs(madd(high, high));
     for (; n < count; n += 16) {
-        high = sixteen(x + 2 * n, out + n, &marks);
+        high = sixteen(x + (n << halving), halving, out + n, &marks);
         energy = add64(energy, widened_pairs(madd(high, high)));
     }
     sums->high_energy += sum64(energy);
     sums->loud |= (uint32_t)_mm256_movemask_epi8(marks) & 0xAAAAAAAAu;
+}
+
+STAPES_AVX2_KERNEL void decimate(const int16_t *x, uint32_t count, int16_t *out,
+                                 stapes_split_sums *sums) {
+    if (count < 16) stapes_portable_frugal.decimate(x, count, out, sums);
+    else split(x, 1, count, out, sums);
+}
+
+STAPES_AVX2_KERNEL void split_8khz(const int16_t *x, uint32_t count, int16_t *out,
+                                   stapes_split_sums *sums) {
+    split(x, 0, count, out, sums);
+}
+
+void stapes_avx2_split_8khz(const int16_t *x, uint32_t count, int16_t *out,
+                            stapes_split_sums *sums) {
+    (count < 16 ? stapes_portable_split_8khz : split_8khz)(x, count, out, sums);
 }
 
 /* The squares of 16 differences, in pairs. `*earlier` is the 16 samples before, and becomes these.

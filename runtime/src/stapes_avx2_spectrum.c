@@ -35,10 +35,25 @@ STAPES_AVX2_KERNEL void power(const stapes_frame *frame, stapes_u32 *out) {
     untangle((const stapes_u32 *)a, STAPES_BINS, stapes_untangling_twiddles, frame->floor, out);
 }
 
+/* A conversion to float is AVX2's only way to find a leading bit. Clearing the bit 16 places below
+ * it keeps any rounding out of the nine bits that are used. */
+STAPES_AVX2_HELPER __m128i eight_logs(__m256i value) {
+    __m256i bits = _mm256_castps_si256(
+        _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(value, 16), value)));
+    __m128i log = narrow(sub32(_mm256_srli_epi32(bits, 15), _mm256_set1_epi32(127 * 256)));
+    __m128i fraction = _mm_and_si128(log, _mm_set1_epi16(255));
+    __m128i bend = _mm_mullo_epi16(fraction, _mm_sub_epi16(_mm_set1_epi16(256), fraction));
+    return _mm_add_epi16(log, _mm_mulhi_epi16(bend, _mm_set1_epi16(91)));
+}
+
+STAPES_AVX2_KERNEL void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
+    for (uint32_t i = 0; i < count; i += 8) store128(out + i, eight_logs(load256(values + i)));
+}
+
 /* Each array holds, for every bin, the sum of it and every eighth bin before. Any eight neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
 STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, const stapes_u32 *power,
-                              stapes_u32 *sums) {
+                              stapes_i16 *out) {
     uint32_t rises[8 + STAPES_BINS], falls[8 + STAPES_BINS], count = bank->bands;
     __m256i stretches = _mm256_set1_epi32((int)count + 1), one = _mm256_set1_epi32(1);
     __m256i rise = _mm256_setzero_si256(), fall = rise, before;
@@ -65,21 +80,7 @@ STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, const stapes_u32 *p
                             sub32(load256(falls + end + 1), load256(falls + peak + 1)));
             before = risen;
         }
-        store256(sums + band, add32(sum_rows(rows), one));
-    }
-}
-
-/* A conversion to float is AVX2's only way to find a leading bit. Clearing the bit 16 places below
- * it keeps any rounding out of the nine bits that are used. */
-STAPES_AVX2_KERNEL void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
-    for (uint32_t i = 0; i < count; i += 8) {
-        __m256i value = load256(values + i);
-        __m256i bits = _mm256_castps_si256(
-            _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(value, 16), value)));
-        __m128i log = narrow(sub32(_mm256_srli_epi32(bits, 15), _mm256_set1_epi32(127 * 256)));
-        __m128i fraction = _mm_and_si128(log, _mm_set1_epi16(255));
-        __m128i bend = _mm_mullo_epi16(fraction, _mm_sub_epi16(_mm_set1_epi16(256), fraction));
-        store128(out + i, _mm_add_epi16(log, _mm_mulhi_epi16(bend, _mm_set1_epi16(91))));
+        store128(out + band, eight_logs(add32(sum_rows(rows), one)));
     }
 }
 

@@ -19,11 +19,11 @@ extern const uint8_t stapes_comb_gains[3 * STAPES_PITCHES]; /* 256 / sqrt(teeth)
 /* The fine structure F is each bin's log power less the mean of the seven around it, x32 in int8.
  */
 typedef struct {
-    int16_t last[1 + STAPES_FINE_BINS + 1]; /* F one step ago, between zeros */
-    int16_t usual[STAPES_FINE_BINS];        /* F's running mean, x2^rate */
+    int8_t last[1 + STAPES_FINE_BINS + 1]; /* F one step ago, between zeros */
+    int16_t usual[STAPES_FINE_BINS];       /* F's running mean, x2^rate */
 } stapes_fine_history;
 
-typedef struct {
+typedef struct STAPES_MAY_ALIAS {
     int32_t with_last[4], with_usual[4]; /* sums of F times each, over 16 bins at a time */
     int32_t magnitude;                   /* the sum of |F| over the first 32 */
     int32_t glide;                       /* the sum of F times the slope of the last F */
@@ -53,7 +53,7 @@ typedef struct {
     int32_t gain;      /* the frame was multiplied by 2^gain */
     int32_t onset;     /* twice the log energy of the newest 8 ms, less those of the two before */
     int32_t overloads; /* of 256 samples */
-    int32_t high_band; /* the log of the last band, if the filterbank lacks it */
+    int32_t high_band; /* the log of the frugal frontend's last band */
 } stapes_measures;
 
 /* The size of a state whose last member is the trackers, or 0 for settings out of range. */
@@ -97,7 +97,7 @@ STAPES_INLINE uint32_t stapes_power_floor(int32_t gain) {
 /* 256 log2(1 + energy / 32), for an energy below 2^39. */
 int32_t stapes_log_energy(uint64_t energy);
 
-/* The step's features, which are written over the 128 bins of `power`. */
+/* The step's features, which are written over `power`. */
 const int8_t *stapes_cued_features(const stapes_frontend *frontend, stapes_trackers *trackers,
                                    const stapes_measures *measures, stapes_u32 *power);
 

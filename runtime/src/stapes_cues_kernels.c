@@ -1,8 +1,6 @@
 /* The portable kernels of the cues. Each loop is short, to fit the registers of a Cortex-M0. */
 #include "stapes_cues.h"
 
-#include <string.h>
-
 /* Leaves F at the start of `logs`. */
 static STAPES_NOINLINE void fine_structure(stapes_u16 *logs) {
     const stapes_u16 *end = logs + STAPES_FINE_BINS;
@@ -23,7 +21,7 @@ static STAPES_NOINLINE int32_t magnitude(const stapes_i16 *values) {
     return total;
 }
 
-static STAPES_NOINLINE int32_t glide(const stapes_i16 *values, const int16_t *last) {
+static STAPES_NOINLINE int32_t glide(const stapes_i16 *values, const int8_t *last) {
     const stapes_i16 *end = values + STAPES_FINE_BINS;
     int32_t total = 0;
     do total += *values * (last[0] - last[2]), last++;
@@ -32,21 +30,21 @@ static STAPES_NOINLINE int32_t glide(const stapes_i16 *values, const int16_t *la
 }
 
 /* Sums F times the last F over 16 bins, and keeps F for the next step. */
-static STAPES_NOINLINE int32_t with_last(const stapes_i16 *values, int16_t *last) {
+static STAPES_NOINLINE int32_t with_last(const stapes_i16 *values, int8_t *last) {
     const stapes_i16 *end = values + 16;
     int32_t total = 0;
     do {
         int32_t value = *values++;
         total += value * *last;
-        *last++ = (int16_t)value;
+        *last++ = (int8_t)value;
     } while (values != end);
     return total;
 }
 
 /* Sums F times its running mean over 16 bins, gives their difference, and moves the mean. */
-static STAPES_NOINLINE int32_t with_usual(const int16_t *values, int16_t *held, int8_t *novel,
+static STAPES_NOINLINE int32_t with_usual(const stapes_i16 *values, int16_t *held, int8_t *novel,
                                           uint32_t rate) {
-    const int16_t *end = values + 16;
+    const stapes_i16 *end = values + 16;
     int32_t total = 0;
     if (!STAPES_WITH_STREAMING) rate = 2;
     do {
@@ -85,11 +83,10 @@ static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
     sums->magnitude = magnitude(logs);
     sums->glide = glide(logs, history->last);
     for (int k = 0; k < STAPES_FINE_BINS; k += 16) {
-        int16_t *values = history->last + 1 + k;
-        sums->with_last[k >> 4] = with_last(logs + k, values);
-        sums->with_usual[k >> 4] = with_usual(values, history->usual + k, novel + k, rate);
+        sums->with_last[k >> 4] = with_last(logs + k, history->last + 1 + k);
+        sums->with_usual[k >> 4] = with_usual(logs + k, history->usual + k, novel + k, rate);
     }
-    memset(novel + STAPES_FINE_BINS, 0, 16);
+    for (int k = 0; k < 8; k++) logs[STAPES_FINE_BINS / 2 + k] = 0; /* 16 more of `novel` */
     sums->combs[0] = sums->combs[1] = sums->combs[2] = INT32_MIN;
     for (uint32_t j = 0; j < STAPES_PITCHES; j++) comb(novel, j, sums->combs);
     for (int octave = 0; octave < 3; octave++)

@@ -1,8 +1,6 @@
 /* Cuts blocks of any length into steps, and hands them to the model's frontend. */
 #include "stapes_frontend.h"
 
-#include <string.h>
-
 /* NULL for a frontend that this build lacks. */
 static const stapes_frontend_methods *methods_of(const stapes_frontend_settings *settings) {
     switch (settings->family) {
@@ -50,7 +48,7 @@ stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, siz
     stapes_status status = stapes_check_memory(memory, size, stapes_frontend_size(settings));
     if (status != STAPES_OK) return status;
     *frontend = memory;
-    memcpy(&(*frontend)->settings, settings, sizeof *settings);
+    stapes_copy(&(*frontend)->settings, settings, sizeof *settings);
     (*frontend)->kernels = (uint8_t)kernels;
     (*frontend)->methods.to = methods_of(settings);
     stapes_frontend_reset(*frontend);
@@ -59,7 +57,7 @@ stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, siz
 
 void stapes_frontend_reset(stapes_frontend *frontend) {
     stapes_frontend_drop(frontend);
-    memset(frontend + 1, 0, stapes_frontend_size(&frontend->settings) - sizeof *frontend);
+    stapes_fill(frontend + 1, 0, stapes_frontend_size(&frontend->settings) - sizeof *frontend);
     frontend->methods.to->start(frontend);
 }
 

@@ -42,6 +42,4 @@ STAPES_INLINE void stapes_frontend_drop(stapes_frontend *frontend) {
     frontend->has_sample = 0;
 }
 
-stapes_status stapes_frontend_take_8khz(stapes_frontend *frontend);
-
 #endif

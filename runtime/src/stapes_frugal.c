@@ -33,17 +33,16 @@ static int32_t halve(int16_t *samples) {
     return overloads;
 }
 
-/* Turns the frame into its power. The differences of loud samples could pass 16 bits, so a frame
- * that has one is taken at half scale. */
-static STAPES_NOINLINE void transform(stapes_frugal_state *state, stapes_measures *measures) {
-    const stapes_frugal_kernels *kernels = kernels_for(&state->common);
+/* Turns the frame into its differences. Those of loud samples could pass 16 bits, so a frame that
+ * has one is taken at half scale. Returns 1 if so. */
+static STAPES_NOINLINE int32_t measure(stapes_frugal_state *state, stapes_measures *measures) {
     int32_t before = state->before_frame;
     int32_t halved = state->sums.loud || stapes_is_loud(before);
     uint64_t eighths[8], bound;
 
     state->before_frame = state->frame.samples[STAPES_FRAME - 1];
     measures->overloads = halved ? halve(state->frame.samples) : 0;
-    kernels->differences(state->frame.samples, before >> halved, eighths);
+    kernels_for(&state->common)->differences(state->frame.samples, before >> halved, eighths);
     if (halved)
         for (int i = 0; i < 8; i++) eighths[i] *= 4;
     measures->onset = 2 * stapes_log_energy(eighths[6] + eighths[7]) -
@@ -53,14 +52,15 @@ static STAPES_NOINLINE void transform(stapes_frugal_state *state, stapes_measure
                                    eighths[2] + eighths[3] + eighths[4] + eighths[5]);
     /* The first pass joins two points and not four, which halves the energy. */
     measures->gain = stapes_headroom(bound >> 1, STAPES_MAX_GAIN);
-    kernels->power(state->frame.bins, (uint32_t)(15 - measures->gain - halved),
-                   stapes_power_floor(measures->gain));
+    return halved;
 }
 
 const int8_t *stapes_frugal_step(stapes_frontend *frontend) {
     stapes_frugal_state *state = (stapes_frugal_state *)frontend;
     stapes_measures measures;
-    transform(state, &measures);
+    int32_t halved = measure(state, &measures);
+    kernels_for(frontend)->power(state->frame.bins, (uint32_t)(15 - measures.gain - halved),
+                                 stapes_power_floor(measures.gain));
     measures.high_band = stapes_log_energy(state->sums.high_energy) + HIGH_BAND_OFFSET;
     return stapes_cued_features(frontend, &state->trackers, &measures, state->frame.bins);
 }

@@ -2,9 +2,9 @@
 #include "stapes_frugal.h"
 
 /* Decimation weakens the top of the low band, and what it takes away counts as the high band. This
- * filter takes nearly the same from samples at 8 kHz, so that one model serves both rates. Its loop
- * is kept plain, so that compilers can make vectors of it. */
-static void split(const int16_t *x, uint32_t count, int16_t *out, stapes_split_sums *sums) {
+ * filter takes nearly the same from samples at 8 kHz, so that one model serves both rates. */
+void stapes_portable_split_8khz(const int16_t *x, uint32_t count, int16_t *out,
+                                stapes_split_sums *sums) {
     uint64_t energy = 0;
     int32_t marks = 0;
     for (const int16_t *end = x + count; x != end; x++) {
@@ -21,7 +21,8 @@ static void split(const int16_t *x, uint32_t count, int16_t *out, stapes_split_s
 }
 
 static void take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
-    stapes_take_through(split, 0, (stapes_frugal_state *)frontend, samples, count);
+    stapes_take_through(STAPES_CHOOSE(frontend->kernels, split_8khz), 0,
+                        (stapes_frugal_state *)frontend, samples, count);
 }
 
 static const stapes_frontend_methods methods = {stapes_frugal_size, stapes_frugal_start, take,

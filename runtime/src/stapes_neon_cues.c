@@ -44,7 +44,7 @@ static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
     for (int region = 0; region < 4; region++) {
         int32x4_t with_last = vdupq_n_s32(0), with_usual = with_last;
         for (int k = 16 * region; k < 16 * region + 16; k += 8) {
-            const int16_t *last = history->last + 1 + k;
+            const int8_t *last = history->last + 1 + k;
             int16x8_t held = vld1q_s16(history->usual + k),
                       usual = vrshlq_s16(held, vdupq_n_s16(-(int16_t)rate)), value, change;
             uint16x8_t around = vdupq_n_u16(0), mean;
@@ -58,15 +58,16 @@ static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
             change = vsubq_s16(value, usual);
             vst1q_s16(history->usual + k, vaddq_s16(held, change));
             vst1_s8(novel + k, vqmovn_s16(change));
-            with_last = add_products(with_last, value, vld1q_s16(last));
+            with_last = add_products(with_last, value, vmovl_s8(vld1_s8(last)));
             with_usual = add_products(with_usual, value, usual);
-            glide = add_products(glide, value, vsubq_s16(vld1q_s16(last - 1), vld1q_s16(last + 1)));
+            glide = add_products(glide, value, vsubl_s8(vld1_s8(last - 1), vld1_s8(last + 1)));
             if (region < 2) magnitude = vaddq_s16(magnitude, vabsq_s16(value));
         }
         sums->with_last[region] = vaddvq_s32(with_last);
         sums->with_usual[region] = vaddvq_s32(with_usual);
     }
-    for (int v = 0; v < STAPES_FINE_BINS / 8; v++) vst1q_s16(history->last + 1 + 8 * v, values[v]);
+    for (int v = 0; v < STAPES_FINE_BINS / 8; v++)
+        vst1_s8(history->last + 1 + 8 * v, vmovn_s16(values[v]));
     sums->magnitude = vaddvq_s16(magnitude);
     sums->glide = vaddvq_s32(glide);
     combs(novel, sums->combs);

@@ -30,6 +30,28 @@ static void decimate(const int16_t *x, uint32_t count, int16_t *out, stapes_spli
     if (count) stapes_portable_frugal.decimate(x, count, out, sums);
 }
 
+void stapes_neon_split_8khz(const int16_t *x, uint32_t count, int16_t *out,
+                            stapes_split_sums *sums) {
+    static const int16_t weights[7] = {-3, 28, -85, 120, -85, 28, -3};
+    int64x2_t energy = vdupq_n_s64(0);
+    uint16x8_t marks = vdupq_n_u16(0);
+    for (; count >= 8; count -= 8, x += 8, out += 8) {
+        int32x4_t first = vdupq_n_s32(0), second = first;
+        int16x8_t low, high;
+        for (int i = 0; i < 7; i++) {
+            first = vmlal_n_s16(first, vld1_s16(x - i), weights[i]);
+            second = vmlal_n_s16(second, vld1_s16(x + 4 - i), weights[i]);
+        }
+        high = vrshrn_high_n_s32(vrshrn_n_s32(first, 10), second, 10);
+        vst1q_s16(out, low = vqsubq_s16(vld1q_s16(x - 3), high));
+        marks = vorrq_u16(marks, vaddq_u16(vreinterpretq_u16_s16(low), vdupq_n_u16(STAPES_LOUD)));
+        energy = add_squares(energy, high);
+    }
+    sums->high_energy += (uint64_t)vaddvq_s64(energy);
+    sums->loud |= (uint32_t)vmaxvq_u16(marks) >> 15;
+    if (count) stapes_portable_split_8khz(x, count, out, sums);
+}
+
 static void differences(int16_t *frame, int32_t before, uint64_t energies[8]) {
     int16x8_t earlier = vdupq_n_s16((int16_t)before);
     for (int eighth = 0; eighth < 8; eighth++) {

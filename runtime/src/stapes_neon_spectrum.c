@@ -28,10 +28,24 @@ static void power(const stapes_frame *frame, stapes_u32 *out) {
     untangle(a, STAPES_BINS, stapes_untangling_twiddles, frame->floor, (uint32_t *)out);
 }
 
+static void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
+    for (uint32_t i = 0; i < count; i += 4) {
+        uint32x4_t value = vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)(values + i)));
+        uint32x4_t zeros = vclzq_u32(value);
+        uint32x4_t fraction =
+            vshrq_n_u32(vshlq_n_u32(vshlq_u32(value, vreinterpretq_s32_u32(zeros)), 1), 24);
+        uint32x4_t bend =
+            vmulq_n_u32(vmulq_u32(fraction, vsubq_u32(vdupq_n_u32(256), fraction)), 91);
+        uint32x4_t log =
+            vmlaq_n_u32(vsraq_n_u32(fraction, bend, 16), vsubq_u32(vdupq_n_u32(31), zeros), 256);
+        vst1_u8((uint8_t *)(out + i), vreinterpret_u8_u16(vmovn_u32(log)));
+    }
+}
+
 /* Each array holds, for every bin, the sum of it and every fourth bin before. Any four neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
-static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums) {
-    uint32_t rises[4 + STAPES_BINS], falls[4 + STAPES_BINS];
+static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes_i16 *out) {
+    uint32_t rises[4 + STAPES_BINS], falls[4 + STAPES_BINS], sums[STAPES_MAX_BANDS];
     uint32x4_t rise = vdupq_n_u32(0), fall = rise;
     vst1q_u32(rises, rise);
     vst1q_u32(falls, fall);
@@ -52,20 +66,7 @@ static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes
         sums[band] = vaddvq_u32(vaddq_u32(up, down)) + 1;
         start = peak;
     }
-}
-
-static void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
-    for (uint32_t i = 0; i < count; i += 4) {
-        uint32x4_t value = vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)(values + i)));
-        uint32x4_t zeros = vclzq_u32(value);
-        uint32x4_t fraction =
-            vshrq_n_u32(vshlq_n_u32(vshlq_u32(value, vreinterpretq_s32_u32(zeros)), 1), 24);
-        uint32x4_t bend =
-            vmulq_n_u32(vmulq_u32(fraction, vsubq_u32(vdupq_n_u32(256), fraction)), 91);
-        uint32x4_t log =
-            vmlaq_n_u32(vsraq_n_u32(fraction, bend, 16), vsubq_u32(vdupq_n_u32(31), zeros), 256);
-        vst1_u8((uint8_t *)(out + i), vreinterpret_u8_u16(vmovn_u32(log)));
-    }
+    logs(sums, bank->bands, out);
 }
 
 const stapes_spectrum_kernels stapes_neon_spectrum = {power, bands, logs};

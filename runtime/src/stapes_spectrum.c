@@ -30,14 +30,13 @@ static STAPES_NOINLINE uint32_t stretch(const stapes_u32 *bin, const stapes_u32 
     return whole - share;
 }
 
-static void bands(const stapes_filterbank *bank, const stapes_u32 *bins, stapes_u32 *sums) {
-    uint32_t stretches = bank->bands + 1u, rising = 0, k = 1;
-    for (uint32_t i = 0; i < stretches; i++) {
-        uint32_t rose = rising, end = bank->last_bins[i] + 1u;
-        uint32_t falling =
-            stretch(bins + k, bins + end, bank->positions.to + k, stretches, &rising);
-        if (i > 0) *sums++ = rose + falling + 1;
-        k = end;
+static void bands(const stapes_filterbank *bank, const stapes_u32 *bins, stapes_i16 *out) {
+    uint32_t stretches = bank->bands + 1u, falling = 0, end = bank->last_bins[stretches - 1] + 1u;
+    for (uint32_t i = stretches; i-- > 0;) {
+        uint32_t rising, fell = falling, k = i ? bank->last_bins[i - 1] + 1u : 1;
+        falling = stretch(bins + k, bins + end, bank->positions.to + k, stretches, &rising);
+        if (i + 1 < stretches) out[i] = (int16_t)stapes_log2(rising + fell + 1);
+        end = k;
     }
 }
 
@@ -66,6 +65,7 @@ static void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
 
 int32_t stapes_log2(uint32_t value) {
     int16_t log;
+    if (STAPES_WITH_HOST_SIMD) return log2_of(value); /* a firmware has room for one copy */
     logs(&value, 1, &log);
     return log;
 }

@@ -1,4 +1,4 @@
-/* What both frontends share: a 512-point power spectrum, mel bands and logarithms.
+/* What the frontends share: a power spectrum, mel bands and logarithms.
  *
  * The FFT keeps 16-bit values. Each pass sums in 32 bits, rounds once, and preserves energy. No
  * value can then pass the root of the frame's energy, so one shift chosen from that energy uses the
@@ -33,9 +33,10 @@ typedef struct {
 typedef struct {
     /* power[1..255] sum to at most 2^30 beside their floors. power[0] is the floor alone. */
     void (*power)(const stapes_frame *frame, stapes_u32 *power);
-    /* Each sum is 1..2^31 - 1. This and the next may round their count up to a multiple of 8. */
-    void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_u32 *sums);
-    /* stapes_log2() of each value. `logs` may be the same memory. */
+    /* The log of 1 more than each band's sum. The logs are written from the last band down, so they
+     * may lie over the top bins. This and the next may round their count up to a multiple of 8. */
+    void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_i16 *logs);
+    /* stapes_log2() of each value. */
     void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
 } stapes_spectrum_kernels;
 

@@ -90,7 +90,6 @@ static const int8_t *stapes_streaming_step(stapes_frontend *frontend) {
     streaming_state *state = (streaming_state *)frontend;
     stapes_measures measures;
     measures.overloads = fit_halves(state);
-    measures.high_band = 0;
     transform(state, &measures);
     return stapes_cued_features(frontend, &state->trackers, &measures, state->work);
 }

@@ -12,10 +12,7 @@
 typedef struct {
     stapes_frontend common;
     uint32_t power[STAPES_BINS];
-    union {
-        int32_t centred[FRAME];
-        uint32_t sums[BANDS];
-    } scratch;
+    int32_t centred[FRAME];
     int16_t frame[512];
     /* Then int16 logs[frames][BANDS], which become the int8 features in place, and the samples. */
 } window_state;
@@ -130,10 +127,10 @@ static uint32_t gather(const int16_t *x, int32_t count, int32_t centre, int32_t 
 static void frame_logs(window_state *state, const int16_t *x, int32_t centre, const level *whole,
                        stapes_i16 *logs) {
     const stapes_spectrum_kernels *kernels = stapes_spectrum_for(&state->common);
-    const int32_t *centred = state->scratch.centred;
+    const int32_t *centred = state->centred;
     int16_t *out = state->frame + MARGIN;
-    int32_t shift = shift_for(gather(x, state->common.settings.context_samples, centre, whole->mean,
-                                     state->scratch.centred));
+    int32_t shift = shift_for(
+        gather(x, state->common.settings.context_samples, centre, whole->mean, state->centred));
     int32_t gain, above;
     uint64_t energy = 0;
     stapes_frame frame;
@@ -154,8 +151,7 @@ static void frame_logs(window_state *state, const int16_t *x, int32_t centre, co
     frame.shift = (uint32_t)(14 - gain);
     frame.floor = (whole->variance >> (20 - 2 * above)) + 1;
     kernels->power(&frame, state->power);
-    kernels->bands(&state->common.bank, state->power, state->scratch.sums);
-    kernels->logs(state->scratch.sums, BANDS, logs);
+    kernels->bands(&state->common.bank, state->power, logs);
     for (int32_t band = 0; band < BANDS; band++) logs[band] = (int16_t)(logs[band] - 512 * above);
 }
 

@@ -108,9 +108,11 @@ def test_cortex_m_assembly_matches_the_reference(core, audio, tmp_path):
     flags = ["-Os", f"-mcpu=cortex-{core}", "-mthumb", "--specs=rdimon.specs"]
     built = program(tmp_path, "arm-none-eabi-gcc", flags, vectors, "-Wl,--section-start=.vectors=0")
     audio.tofile(tmp_path / "audio")
-    board = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -nic none -semihosting"
+    board = "qemu-system-arm -M mps2-an386 -semihosting -display none -serial none -monitor none"
     arguments = "best 18 16000 audio features"
-    call(*board.split(), "-kernel", built.name, "-append", arguments, folder=tmp_path)
+    call(
+        *board.split(), "-nic", "none", "-kernel", built.name, "-append", arguments, folder=tmp_path
+    )
     found = np.fromfile(tmp_path / "features", np.int8).reshape(-1, 36)
     expected = reference_frontend.features(Frontend("frugal", 18, 512), audio)[:, 0]
     np.testing.assert_array_equal(found, expected)
