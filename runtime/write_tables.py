@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from bisect import bisect_right
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -24,10 +25,24 @@ def hann(length: int, count: int, scale: int) -> list[float]:
     return [scale * math.sin(math.pi * n / length) ** 2 for n in range(count)]
 
 
-def mel_positions(low_hz: float, high_hz: float, bins: int = 256) -> list[float]:
+def filterbank(name: str, low_hz: float, high_hz: float, bins: int, counts: range) -> str:
+    """A stapes_filterbank that serves any of `counts` bands, and the tables that it points to."""
     low, high = math.log1p(low_hz / 700), math.log1p(high_hz / 700)
     places = ((math.log1p(k * BIN_HZ / 700) - low) / (high - low) for k in range(bins))
-    return [min(max(65536 * place, 0), 65535) for place in places]
+    positions = [round(min(max(65536 * place, 0), 65535)) for place in places]
+    inside = [position for position in positions if position < 65535]
+    row = 8 * math.ceil(counts[-1] / 8) + 1
+    stretches = ([position * (count + 1) >> 16 for position in inside] for count in counts)
+    last_bins = (bisect_right(each, i) - 1 for each in stretches for i in range(row))
+    start = f"const stapes_filterbank stapes_{name}_bank = {{positions, {len(inside) - 1}"
+    return f"""static {table("uint16_t positions", positions)}
+#if STAPES_WITH_HOST_SIMD
+static {table("uint8_t last_bins", last_bins)}
+{start}, last_bins, {counts[0]}, {row}}};
+#else
+{start}}};
+#endif
+"""
 
 
 def spectrum() -> list[str]:
@@ -78,7 +93,7 @@ def cues() -> list[str]:
 def streaming() -> list[str]:
     return [
         table("STAPES_WORD_ALIGNED int16_t stapes_streaming_hann", hann(512, 256, 16384)),
-        table("uint16_t stapes_streaming_mel", mel_positions(60, 7800)),
+        filterbank("streaming", 60, 7800, 256, range(4, 41)),
     ]
 
 
@@ -89,7 +104,7 @@ def frugal() -> list[str]:
         table("STAPES_WORD_ALIGNED int16_t stapes_frugal_twiddles", twiddles),
         table("STAPES_WORD_ALIGNED int16_t stapes_frugal_hann", rising),
         table("uint16_t stapes_frugal_cosines", (turn(k / 256)[0] for k in range(65))),
-        table("uint16_t stapes_frugal_mel", mel_positions(60, 3800, 128)),
+        filterbank("frugal", 60, 3800, 128, range(3, 40)),
     ]
 
 
@@ -97,7 +112,7 @@ def window() -> list[str]:
     return [
         table("uint16_t stapes_window_hann", hann(400, 201, 32768)),
         table("STAPES_WORD_ALIGNED int16_t stapes_window_flat", [8192] * 256),
-        table("uint16_t stapes_window_mel", mel_positions(0, 8000)),
+        filterbank("window", 0, 8000, 256, range(64, 65)),
     ]
 
 

@@ -52,17 +52,18 @@ STAPES_AVX2_KERNEL void logs(const stapes_u32 *values, uint32_t count, stapes_i1
 
 /* Each array holds, for every bin, the sum of it and every eighth bin before. Any eight neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
-STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, const stapes_u32 *power,
-                              stapes_i16 *out) {
-    uint32_t rises[8 + STAPES_BINS], falls[8 + STAPES_BINS], count = bank->bands;
+STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, uint32_t count,
+                              const stapes_u32 *power, stapes_i16 *out) {
+    const uint8_t *last_bins = bank->last_bins + (count - bank->fewest_bands) * bank->row_length;
+    uint32_t rises[8 + STAPES_BINS], falls[8 + STAPES_BINS];
     __m256i stretches = _mm256_set1_epi32((int)count + 1), one = _mm256_set1_epi32(1);
     __m256i rise = _mm256_setzero_si256(), fall = rise, before;
     store256(rises, rise);
     store256(falls, fall);
-    for (int k = 0, last = bank->last_bins[STAPES_MAX_BANDS]; k <= last; k += 8) {
+    for (int k = 0, last = (int)bank->top_bin; k <= last; k += 8) {
         __m256i whole = load256(power + k);
         __m256i place =
-            _mm256_mullo_epi16(_mm256_cvtepu16_epi32(load128(bank->positions.to + k)), stretches);
+            _mm256_mullo_epi16(_mm256_cvtepu16_epi32(load128(bank->positions + k)), stretches);
         __m256i weight = _mm256_slli_epi32(_mm256_srli_epi32(place, 8), 24);
         __m256i even = _mm256_srli_epi64(_mm256_mul_epu32(whole, weight), 32);
         __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64(whole, 32), _mm256_srli_epi64(weight, 32));
@@ -74,7 +75,7 @@ STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, const stapes_u32 *p
     for (uint32_t band = 0; band < count; band += 8) {
         __m256i rows[8];
         for (uint32_t i = 0; i < 8; i++) {
-            uint32_t peak = bank->last_bins[band + i], end = bank->last_bins[band + i + 1];
+            uint32_t peak = last_bins[band + i], end = last_bins[band + i + 1];
             __m256i risen = load256(rises + peak + 1);
             rows[i] = add32(sub32(risen, before),
                             sub32(load256(falls + end + 1), load256(falls + peak + 1)));

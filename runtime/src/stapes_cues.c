@@ -39,11 +39,20 @@ STAPES_INLINE int32_t speech_level(const stapes_u32 *power) {
     return stapes_log2(sum);
 }
 
+/* With no divide. */
+STAPES_INLINE uint16_t share_of_65536(uint32_t bands) {
+    uint32_t share = 0;
+    for (uint32_t bit = 65536 / STAPES_MIN_CUED_BANDS; bit; bit >>= 1)
+        if ((share + bit) * bands <= 65536) share += bit;
+    return (uint16_t)share;
+}
+
 /* `offset` is what each of `logs` lacks. */
 STAPES_INLINE void band_features(stapes_trackers *trackers, uint32_t faster, const stapes_i16 *logs,
                                  uint32_t bands, int32_t offset, int8_t *features) {
     int32_t *means = (int32_t *)(trackers + 1), overall = 0;
-    uint32_t rate = trackers->has_frame ? 5 - faster : 0;
+    uint32_t rate = 5 - faster;
+    if (!trackers->per_band) trackers->per_band = share_of_65536(bands), rate = 0;
     for (uint32_t b = 0; b < bands; b++) {
         means[b] += (256 * (logs[b] + offset) - means[b]) >> rate;
         overall += means[b];
@@ -60,7 +69,7 @@ STAPES_INLINE void level_cues(stapes_trackers *trackers, uint32_t faster, int32_
     uint32_t quick = 2 - faster, slow = 7 - faster;
     cues[CUE_LEVEL] = code((level - 24 * 256) * (65536 / 48), 16);
     level *= 256;
-    if (!trackers->has_frame) trackers->peak = trackers->floor = level;
+    if (!trackers->per_band) trackers->peak = trackers->floor = level;
     trackers->peak += (level - trackers->peak) >> (level > trackers->peak ? quick : slow);
     trackers->floor += (level - trackers->floor) >> (level > trackers->floor ? slow : quick);
     cues[CUE_BELOW_PEAK] = code(level - trackers->peak, 13);
@@ -92,17 +101,16 @@ const int8_t *stapes_cued_features(const stapes_frontend *frontend, stapes_track
     stapes_fine_sums *sums = (stapes_fine_sums *)(power + FINE_SUMS_AT);
     int8_t *features = (int8_t *)power, *cues = features + bands;
 
-    spectrum->bands(&frontend->bank, power, band_logs);
+    spectrum->bands(measures->bank, bands - faster, power, band_logs);
     if (faster) band_logs[bands - 1] = (int16_t)(measures->high_band - offset);
     spectrum->logs(power + 1, STAPES_FINE_BINS + 3, fine_logs + 3);
     fine_logs[0] = fine_logs[1] = fine_logs[2] = fine_logs[3];
 
+    level_cues(trackers, faster, level, cues); /* while `per_band` still marks a first step */
     band_features(trackers, faster, band_logs, bands, offset, features);
-    level_cues(trackers, faster, level, cues);
     STAPES_CHOOSE(frontend->kernels, cues)->fine(fine_logs, 3 - faster, &trackers->history, sums);
     fine_cues(sums, cues);
     cues[CUE_ONSET] = code(measures->onset, 5);
     cues[CUE_OVERLOAD] = code(measures->overloads, 1);
-    trackers->has_frame = 1;
     return features;
 }

@@ -43,13 +43,13 @@ extern const stapes_cues_kernels stapes_portable_cues, stapes_avx2_cues, stapes_
 /* What the features remember. It ends a state, and an int32 mean for each band follows it. */
 typedef struct {
     int32_t peak, floor;
-    uint16_t per_band; /* 65536 / bands */
-    uint8_t has_frame;
+    uint16_t per_band; /* 65536 / bands, or 0 before the first step */
     stapes_fine_history history;
 } stapes_trackers;
 
-/* What a frontend measured of a step, beside its spectrum. */
+/* What a frontend tells of a step, beside its spectrum. */
 typedef struct {
+    const stapes_filterbank *bank;
     int32_t gain;      /* the frame was multiplied by 2^gain */
     int32_t onset;     /* twice the log energy of the newest 8 ms, less those of the two before */
     int32_t overloads; /* of 256 samples */
@@ -63,13 +63,6 @@ STAPES_INLINE size_t stapes_cued_size(const stapes_frontend_settings *s, uint32_
         s->step_samples != step_samples || s->context_samples != 512)
         return 0;
     return state_size + s->bands * sizeof(int32_t);
-}
-
-STAPES_INLINE void stapes_trackers_start(stapes_trackers *trackers, int32_t bands) {
-    int32_t share = 0;
-    for (int32_t bit = 65536 / STAPES_MIN_CUED_BANDS; bit; bit >>= 1)
-        if ((share + bit) * bands <= 65536) share += bit;
-    trackers->per_band = (uint16_t)share;
 }
 
 STAPES_INLINE int stapes_is_loud(int32_t sample) {

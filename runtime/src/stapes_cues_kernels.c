@@ -86,7 +86,7 @@ static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
         sums->with_last[k >> 4] = with_last(logs + k, history->last + 1 + k);
         sums->with_usual[k >> 4] = with_usual(logs + k, history->usual + k, novel + k, rate);
     }
-    for (int k = 0; k < 8; k++) logs[STAPES_FINE_BINS / 2 + k] = 0; /* 16 more of `novel` */
+    stapes_fill(novel + STAPES_FINE_BINS, 0, 16);
     sums->combs[0] = sums->combs[1] = sums->combs[2] = INT32_MIN;
     for (uint32_t j = 0; j < STAPES_PITCHES; j++) comb(novel, j, sums->combs);
     for (int octave = 0; octave < 3; octave++)

@@ -58,7 +58,6 @@ stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, siz
 void stapes_frontend_reset(stapes_frontend *frontend) {
     stapes_frontend_drop(frontend);
     stapes_fill(frontend + 1, 0, stapes_frontend_size(&frontend->settings) - sizeof *frontend);
-    frontend->methods.to->start(frontend);
 }
 
 size_t stapes_frontend_push(stapes_frontend *frontend, const int16_t *samples, size_t count,

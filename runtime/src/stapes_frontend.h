@@ -7,11 +7,10 @@
 #define STAPES_CUES 18
 #define STAPES_WINDOW_HOP 160
 
+/* All that follows the common part of a state starts as zeros. */
 typedef struct {
     /* 0 for settings out of range. */
     size_t (*size)(const stapes_frontend_settings *settings);
-    /* Finds all that follows the common part zeroed. */
-    void (*start)(stapes_frontend *frontend);
     /* Is given at least one sample, and never more than the step lacks. */
     void (*take)(stapes_frontend *frontend, const int16_t *samples, uint32_t count);
     /* Follows a full step, and returns its features. */
@@ -29,7 +28,6 @@ struct stapes_frontend {
     uint8_t kernels;    /* a stapes_kernels */
     uint8_t has_sample; /* 0 at the start and after a gap, where nothing precedes the next sample */
     STAPES_POINTER(const stapes_frontend_methods) methods;
-    stapes_filterbank bank;
 };
 
 STAPES_INLINE const stapes_spectrum_kernels *stapes_spectrum_for(const stapes_frontend *frontend) {

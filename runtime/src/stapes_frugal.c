@@ -13,11 +13,6 @@ size_t stapes_frugal_size(const stapes_frontend_settings *settings) {
     return stapes_cued_size(settings, 2 * STAPES_FRAME, sizeof(stapes_frugal_state));
 }
 
-void stapes_frugal_start(stapes_frontend *frontend) {
-    stapes_trackers_start(&((stapes_frugal_state *)frontend)->trackers, frontend->settings.bands);
-    stapes_filterbank_init(&frontend->bank, stapes_frugal_mel, frontend->settings.bands - 1u);
-}
-
 static void stapes_frugal_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
     stapes_take_through(kernels_for(frontend)->decimate, 1, (stapes_frugal_state *)frontend,
                         samples, count);
@@ -61,9 +56,10 @@ const int8_t *stapes_frugal_step(stapes_frontend *frontend) {
     int32_t halved = measure(state, &measures);
     kernels_for(frontend)->power(state->frame.bins, (uint32_t)(15 - measures.gain - halved),
                                  stapes_power_floor(measures.gain));
+    measures.bank = &stapes_frugal_bank;
     measures.high_band = stapes_log_energy(state->sums.high_energy) + HIGH_BAND_OFFSET;
     return stapes_cued_features(frontend, &state->trackers, &measures, state->frame.bins);
 }
 
-const stapes_frontend_methods stapes_frugal_methods = {stapes_frugal_size, stapes_frugal_start,
-                                                       stapes_frugal_take, stapes_frugal_step, 0};
+const stapes_frontend_methods stapes_frugal_methods = {stapes_frugal_size, stapes_frugal_take,
+                                                       stapes_frugal_step, 0};

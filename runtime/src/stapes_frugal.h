@@ -10,12 +10,12 @@
 extern const STAPES_WORD_ALIGNED int16_t stapes_frugal_twiddles[188]; /* cos, sin of j/128 turns */
 extern const STAPES_WORD_ALIGNED int16_t stapes_frugal_hann[128];     /* the first half, x16384 */
 extern const uint16_t stapes_frugal_cosines[65];                      /* cos of k/256 turns */
-extern const uint16_t stapes_frugal_mel[128];                         /* 60 to 3800 Hz */
 
 /* What a filter has found so far in a step. The assembly knows where each field lies. */
 typedef struct {
     uint64_t high_energy;
     uint32_t loud; /* nonzero if any low sample is loud */
+    uint32_t unused;
 } stapes_split_sums;
 
 /* Writes `count` samples of the band below 4 kHz, at least one, and adds to `sums`. */
@@ -41,7 +41,8 @@ extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, s
 stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_split_8khz;
 
 /* The parts of the scalar kernels that a Cortex-M runs in assembly. The second is the FFT's first
- * pass: it windows the frame, and joins each sample with the one half a frame later. */
+ * pass: it windows the frame, and joins each sample with the one half a frame later. To spare
+ * flash, a Cortex-M0 is given the cosines, and works out the window from them. */
 stapes_split stapes_decimate;
 void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift);
 
@@ -68,7 +69,6 @@ typedef struct {
 
 /* The methods that do not depend on the rate of the samples. */
 size_t stapes_frugal_size(const stapes_frontend_settings *settings);
-void stapes_frugal_start(stapes_frontend *frontend);
 const int8_t *stapes_frugal_step(stapes_frontend *frontend);
 
 /* Runs a filter that takes 2^halving samples for each that it writes. The first few read from

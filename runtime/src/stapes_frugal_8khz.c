@@ -25,8 +25,7 @@ static void take(stapes_frontend *frontend, const int16_t *samples, uint32_t cou
                         (stapes_frugal_state *)frontend, samples, count);
 }
 
-static const stapes_frontend_methods methods = {stapes_frugal_size, stapes_frugal_start, take,
-                                                stapes_frugal_step, 1};
+static const stapes_frontend_methods methods = {stapes_frugal_size, take, stapes_frugal_step, 1};
 
 stapes_status stapes_frontend_take_8khz(stapes_frontend *frontend) {
     if (frontend->settings.family != STAPES_FRUGAL) return STAPES_BAD_SETTING;

@@ -71,7 +71,8 @@ static STAPES_NOINLINE void reverse_order(stapes_u32 *points) {
 }
 
 static void power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
-    stapes_join_halves(frame, stapes_frugal_hann, shift);
+    stapes_join_halves(
+        frame, STAPES_THUMB1 ? (const int16_t *)stapes_frugal_cosines : stapes_frugal_hann, shift);
     reverse_order(frame);
     for (uint32_t span = 2, turn = 16; turn > 0; span *= 4, turn /= 4)
         stapes_next_pass(frame, span, turn,

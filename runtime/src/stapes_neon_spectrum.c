@@ -44,29 +44,30 @@ static void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
 
 /* Each array holds, for every bin, the sum of it and every fourth bin before. Any four neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
-static void bands(const stapes_filterbank *bank, const stapes_u32 *power, stapes_i16 *out) {
+static void bands(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *power,
+                  stapes_i16 *out) {
+    const uint8_t *last_bins = bank->last_bins + (count - bank->fewest_bands) * bank->row_length;
     uint32_t rises[4 + STAPES_BINS], falls[4 + STAPES_BINS], sums[STAPES_MAX_BANDS];
     uint32x4_t rise = vdupq_n_u32(0), fall = rise;
     vst1q_u32(rises, rise);
     vst1q_u32(falls, fall);
-    for (int k = 0, last = bank->last_bins[STAPES_MAX_BANDS]; k <= last; k += 4) {
+    for (int k = 0, last = (int)bank->top_bin; k <= last; k += 4) {
         uint32x4_t whole = vld1q_u32((const uint32_t *)power + k);
-        uint16x4_t place =
-            vmul_n_u16(vld1_u16(bank->positions.to + k), (uint16_t)(bank->bands + 1));
+        uint16x4_t place = vmul_n_u16(vld1_u16(bank->positions + k), (uint16_t)(count + 1));
         int32x4_t weight = vreinterpretq_s32_u32(vshlq_n_u32(vmovl_u16(vshr_n_u16(place, 8)), 23));
         uint32x4_t rising =
             vreinterpretq_u32_s32(vqdmulhq_s32(vreinterpretq_s32_u32(whole), weight));
         vst1q_u32(rises + 4 + k, rise = vaddq_u32(rise, rising));
         vst1q_u32(falls + 4 + k, fall = vaddq_u32(fall, vsubq_u32(whole, rising)));
     }
-    for (uint32_t band = 0, start = 0; band < STAPES_ROUND_UP(bank->bands, 8u); band++) {
-        uint32_t peak = bank->last_bins[band], end = bank->last_bins[band + 1];
+    for (uint32_t band = 0, start = 0; band < STAPES_ROUND_UP(count, 8u); band++) {
+        uint32_t peak = last_bins[band], end = last_bins[band + 1];
         uint32x4_t up = vsubq_u32(vld1q_u32(rises + peak + 1), vld1q_u32(rises + start + 1));
         uint32x4_t down = vsubq_u32(vld1q_u32(falls + end + 1), vld1q_u32(falls + peak + 1));
         sums[band] = vaddvq_u32(vaddq_u32(up, down)) + 1;
         start = peak;
     }
-    logs(sums, bank->bands, out);
+    logs(sums, count, out);
 }
 
 const stapes_spectrum_kernels stapes_neon_spectrum = {power, bands, logs};

@@ -25,25 +25,31 @@ typedef struct {
 /* Triangles between bands + 2 points evenly spaced in mel. Stretch i lies between points i and
  * i + 1: band i rises over it, and band i - 1 falls. The first stretch starts at bin 1. */
 typedef struct {
-    STAPES_POINTER(const uint16_t) positions; /* of each bin, 0..65535; 65535 is past the end */
-    uint8_t last_bins[STAPES_MAX_BANDS + 1];  /* of each stretch; the spare ones are empty */
-    uint8_t bands, unused[6];
+    const uint16_t *positions; /* of each bin, from 0 at the first point to 65535 at the last */
+    uint32_t top_bin;          /* the highest that lies before the last point */
+#if STAPES_WITH_HOST_SIMD
+    /* For the vector kernels: a row for each number of bands, from the fewest. It has the last bin
+     * of each stretch, and then the top bin again. */
+    const uint8_t *last_bins;
+    uint32_t fewest_bands, row_length;
+#endif
 } stapes_filterbank;
+
+extern const stapes_filterbank stapes_streaming_bank, stapes_window_bank, stapes_frugal_bank;
 
 typedef struct {
     /* power[1..255] sum to at most 2^30 beside their floors. power[0] is the floor alone. */
     void (*power)(const stapes_frame *frame, stapes_u32 *power);
     /* The log of 1 more than each band's sum. The logs are written from the last band down, so they
      * may lie over the top bins. This and the next may round their count up to a multiple of 8. */
-    void (*bands)(const stapes_filterbank *bank, const stapes_u32 *power, stapes_i16 *logs);
+    void (*bands)(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *power,
+                  stapes_i16 *logs);
     /* stapes_log2() of each value. */
     void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
 } stapes_spectrum_kernels;
 
 extern const stapes_spectrum_kernels stapes_portable_spectrum, stapes_avx2_spectrum,
     stapes_neon_spectrum;
-
-void stapes_filterbank_init(stapes_filterbank *bank, const uint16_t *positions, uint32_t bands);
 
 /* The largest g, at most `most`, for which a frame of this energy may be multiplied by 2^g before
  * the FFT. A frame's shift is then 15 - g, for a window whose full height is 16384. */

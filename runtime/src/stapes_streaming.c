@@ -20,11 +20,6 @@ static size_t stapes_streaming_size(const stapes_frontend_settings *settings) {
     return stapes_cued_size(settings, STAPES_STEP, sizeof(streaming_state));
 }
 
-static void stapes_streaming_start(stapes_frontend *frontend) {
-    stapes_trackers_start(&((streaming_state *)frontend)->trackers, frontend->settings.bands);
-    stapes_filterbank_init(&frontend->bank, stapes_streaming_mel, frontend->settings.bands);
-}
-
 static void stapes_streaming_take(stapes_frontend *frontend, const int16_t *samples,
                                   uint32_t count) {
     streaming_state *state = (streaming_state *)frontend;
@@ -89,10 +84,11 @@ static STAPES_NOINLINE void transform(streaming_state *state, stapes_measures *m
 static const int8_t *stapes_streaming_step(stapes_frontend *frontend) {
     streaming_state *state = (streaming_state *)frontend;
     stapes_measures measures;
+    measures.bank = &stapes_streaming_bank;
     measures.overloads = fit_halves(state);
     transform(state, &measures);
     return stapes_cued_features(frontend, &state->trackers, &measures, state->work);
 }
 
 const stapes_frontend_methods stapes_streaming_methods = {
-    stapes_streaming_size, stapes_streaming_start, stapes_streaming_take, stapes_streaming_step, 0};
+    stapes_streaming_size, stapes_streaming_take, stapes_streaming_step, 0};

@@ -7,7 +7,6 @@
 #define STAPES_STEP 256
 
 extern const STAPES_WORD_ALIGNED int16_t stapes_streaming_hann[256]; /* the first half, x16384 */
-extern const uint16_t stapes_streaming_mel[256];                     /* 60 to 7800 Hz */
 
 typedef struct {
     /* out[n] = samples[n] - samples[n - 1], wrapped, with `before` ahead of the first. Returns 1 if

@@ -86,33 +86,50 @@ STAPES_NAKED void stapes_decimate(STAPES_DECIMATE_PARAMETERS) {
             "   b       3b\n");
 }
 
-/* r3: the samples' offset, which counts down. r7: the second half. r12: the rounding half. */
+/* Joins the two samples at offset r3, where r6 is the earlier one's weight less 8192. */
+#define JOIN                                                                                       \
+    "   add     r6, lr\n"                                                                          \
+    "   ldrsh   r4, [r0, r3]\n"                                                                    \
+    "   ldrsh   r5, [r7, r3]\n"                                                                    \
+    "   muls    r4, r6\n"                                                                          \
+    "   add     r4, r12\n" /* early */                                                             \
+    "   muls    r6, r5\n"                                                                          \
+    "   lsls    r5, r5, #14\n"                                                                     \
+    "   subs    r5, r5, r6\n" /* late */                                                           \
+    "   adds    r6, r4, r5\n"                                                                      \
+    "   subs    r4, r4, r5\n"                                                                      \
+    "   asrs    r6, r2\n"                                                                          \
+    "   asrs    r4, r2\n"                                                                          \
+    "   strh    r6, [r0, r3]\n"                                                                    \
+    "   strh    r4, [r7, r3]\n"                                                                    \
+    "   subs    r3, #2\n"
+
+/* r1: the cosines. r3: an offset that counts down. r7: the second half. r12: the rounding half.
+ * lr: 8192. */
 STAPES_NAKED void stapes_join_halves(STAPES_JOIN_HALVES_PARAMETERS) {
     __asm__("   .syntax unified\n"
             "   push    {r4-r7, lr}\n"
             "   movs    r3, #1\n"
+            "   lsls    r4, r3, #13\n"
+            "   mov     lr, r4\n"
+            "   lsls    r7, r3, #8\n"
+            "   adds    r7, r7, r0\n"
             "   lsls    r3, r3, r2\n"
             "   lsrs    r3, r3, #1\n"
             "   mov     r12, r3\n"
             "   movs    r3, #254\n"
-            "   adds    r7, r0, #2\n"
-            "   adds    r7, r7, r3\n"
-            "1: ldrh    r6, [r1, r3]\n"
-            "   ldrsh   r4, [r0, r3]\n"
-            "   ldrsh   r5, [r7, r3]\n"
-            "   muls    r4, r6\n"
-            "   add     r4, r12\n" /* early */
-            "   muls    r6, r5\n"
-            "   lsls    r5, r5, #14\n"
-            "   subs    r5, r5, r6\n" /* late */
-            "   adds    r6, r4, r5\n"
-            "   subs    r4, r4, r5\n"
-            "   asrs    r6, r2\n"
-            "   asrs    r4, r2\n"
-            "   strh    r6, [r0, r3]\n"
-            "   strh    r4, [r7, r3]\n"
-            "   subs    r3, #2\n"
-            "   bcs     1b\n"
+            "1: adds    r1, #2\n"
+            "   ldrh    r6, [r1]\n"
+            "   lsrs    r6, r6, #2\n"
+            JOIN
+            "   cmp     r3, #128\n"
+            "   bne     1b\n"
+            "   subs    r1, #126\n"
+            "2: ldrh    r6, [r1, r3]\n"
+            "   lsrs    r6, r6, #2\n"
+            "   negs    r6, r6\n"
+            JOIN
+            "   bcs     2b\n"
             "   pop     {r4-r7, pc}\n");
 }
 

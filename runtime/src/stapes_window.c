@@ -45,10 +45,6 @@ static size_t stapes_window_size(const stapes_frontend_settings *s) {
     return sizeof(window_state) + 2 * (BANDS * frames + held_samples(s));
 }
 
-static void stapes_window_start(stapes_frontend *frontend) {
-    stapes_filterbank_init(&frontend->bank, stapes_window_mel, BANDS);
-}
-
 static void stapes_window_take(stapes_frontend *frontend, const int16_t *samples, uint32_t count) {
     uint32_t kept = held_samples(&frontend->settings) - frontend->settings.step_samples;
     memcpy(samples_of(frontend) + kept + frontend->pending, samples, count * sizeof *samples);
@@ -151,7 +147,7 @@ static void frame_logs(window_state *state, const int16_t *x, int32_t centre, co
     frame.shift = (uint32_t)(14 - gain);
     frame.floor = (whole->variance >> (20 - 2 * above)) + 1;
     kernels->power(&frame, state->power);
-    kernels->bands(&state->common.bank, state->power, logs);
+    kernels->bands(&stapes_window_bank, BANDS, state->power, logs);
     for (int32_t band = 0; band < BANDS; band++) logs[band] = (int16_t)(logs[band] - 512 * above);
 }
 
@@ -198,5 +194,5 @@ static const int8_t *stapes_window_step(stapes_frontend *frontend) {
     return (const int8_t *)logs;
 }
 
-const stapes_frontend_methods stapes_window_methods = {stapes_window_size, stapes_window_start,
-                                                       stapes_window_take, stapes_window_step, 0};
+const stapes_frontend_methods stapes_window_methods = {stapes_window_size, stapes_window_take,
+                                                       stapes_window_step, 0};

@@ -6,6 +6,5 @@
 
 extern const uint16_t stapes_window_hann[201]; /* the first half of 400 points, x32768 */
 extern const STAPES_WORD_ALIGNED int16_t stapes_window_flat[256]; /* one half throughout */
-extern const uint16_t stapes_window_mel[256];                     /* 0 to 8000 Hz */
 
 #endif
