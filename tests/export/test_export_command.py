@@ -45,6 +45,7 @@ def test_exporting_beside_the_model_leaves_its_weights_alone(run_cli, tmp_path):
         (["-f", "c", "--prefix", "my-vad"], "lower-case letter"),
         (["-f", "onnx", "--prefix", "vad"], "has none"),
         (["-f", "torchscript", "--int8"], "float only"),
+        (["-f", "silero-onnx", "--int8"], "float only"),
         (["-f", "c", "-m", "huge"], "neither a model file nor a shipped model"),
     ],
 )
