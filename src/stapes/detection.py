@@ -98,7 +98,7 @@ def detect_recording(
 
     ``progress`` hears of each second reached. All are times in the whole file.
     """
-    rate, start = source.sample_rate, getattr(source, "start_seconds", 0.0)
+    rate, start = source.sample_rate, source.start_seconds
     stream = Stream(model, rate, channels=source.channels, channel=channel, **settings)
     events: list[Event] = []
     count = round(start * rate)

@@ -1,16 +1,20 @@
 """Every ordinary file is read whole, and a damaged one is named."""
 
+import io
+import os
 import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from audio_files import at_rate, encode, frame_f1, write_wav
+from audio_files import at_rate, encode, encode_tracks, frame_f1, write_wav
 
 import stapes
-from stapes.audio import find_audio, read_mono
+from stapes.audio import find_audio, read_blocks, read_mono
+from stapes.audio.reading import AudioReader, search_folder
 
 
 @pytest.fixture(scope="module")
@@ -184,3 +188,209 @@ def test_finding_audio_skips_hidden_files_and_survives_a_loop(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "b" / "up").symlink_to(tmp_path)
     assert find_audio(tmp_path) == [tmp_path / "a.wav", tmp_path / "b" / "2.MP3"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no pipes in folders")
+def test_a_folders_search_lists_what_it_passed_over_and_opens_no_pipe(tmp_path):
+    audio = [tmp_path / f"a.{suffix}" for suffix in ("3ga", "m4r", "tta", "vob")]
+    for path in (*audio, tmp_path / "a.xyz"):
+        path.touch()
+    os.mkfifo(tmp_path / "pipe.wav")
+    assert search_folder(tmp_path) == (audio, [tmp_path / "a.xyz", tmp_path / "pipe.wav"])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate", "options"),
+    [
+        ("a.g722", "g722", 16_000, {}),
+        ("a.tta", "tta", 16_000, {}),
+        ("a.wv", "wavpack", 16_000, {}),
+        ("a.wma", "wmav2", 16_000, {}),
+        ("a.m4r", "aac", 16_000, {"container": "ipod"}),
+        ("a.3ga", "aac", 16_000, {"container": "3gp"}),
+        ("a.vob", "mp2", 48_000, {"video": True}),
+        ("a.wav", "adpcm_ima_wav", 16_000, {}),
+        ("a.wav", "libmp3lame", 16_000, {}),
+        ("a.caf", "pcm_s16be", 16_000, {"piped": True}),
+        ("a.aiff", "pcm_s16be", 16_000, {"piped": True}),
+        ("a.au", "pcm_s16be", 16_000, {"piped": True}),
+        ("a.w64", "pcm_s16le", 16_000, {"piped": True}),
+        ("a.wav", "pcm_s16le", 16_000, {"piped": True, "rf64": "always"}),
+        ("a.flac", "flac", 16_000, {"piped": True}),
+        ("a.webm", "libopus", 48_000, {"piped": True}),
+        ("a.avi", "libmp3lame", 16_000, {"piped": True, "video": True}),
+        ("a.flv", "aac", 16_000, {"piped": True}),
+    ],
+)
+def test_rarer_formats_and_files_from_a_pipe(tmp_path, talk, name, codec, rate, options):
+    path = encode(tmp_path / name, at_rate(talk, rate), codec, rate, **options)
+    assert abs(len(read_mono(path)) - len(talk)) < 2_500
+
+
+@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le", "pcm_f64le"])
+def test_every_sample_type_has_one_full_scale(tmp_path, codec):
+    ramp = np.arange(-128, 128, dtype=np.int16) * 256
+    [block] = read_blocks(encode(tmp_path / "a.wav", ramp, codec))
+    np.testing.assert_array_equal(block[:, 0], ramp / np.float32(32768), strict=True)
+
+
+def test_eight_planar_channels(tmp_path, talk):
+    audio = np.stack([np.roll(talk[:8_000], shift) for shift in range(8)], axis=1)
+    blocks = read_blocks(encode(tmp_path / "a.wv", audio, "wavpack"))
+    np.testing.assert_array_equal(np.concatenate(list(blocks)) * 32768, audio)
+
+
+def test_a_wav_with_no_samples(tmp_path, talk):
+    assert stapes.detect(write_wav(tmp_path / "a.wav", talk[:0])) == []
+
+
+def test_ac3_that_a_wav_calls_pcm(tmp_path, talk):
+    stereo = np.repeat(at_rate(talk, 48_000)[:, None], 2, axis=1)
+    frames = encode(tmp_path / "a.spdif", stereo, "ac3", 48_000).read_bytes()
+    path = write_wav(tmp_path / "a.wav", np.frombuffer(frames, "<i2").reshape(-1, 2), 48_000)
+    assert frame_f1(stapes.detect(path), stapes.detect(talk, 16_000)) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.wav", "pcm_s16le"),
+        ("a.aiff", "pcm_s16be"),
+        ("a.w64", "pcm_s16le"),
+        ("a.caf", "pcm_s16be"),
+    ],
+)
+def test_a_recorder_that_crashed_left_the_header_of_its_first_chunk(tmp_path, talk, name, codec):
+    path = encode(tmp_path / name, talk[:1024], codec)
+    rest = talk[1024:].astype(">i2" if codec.endswith("be") else "<i2")
+    path.write_bytes(path.read_bytes() + rest.tobytes())
+    np.testing.assert_array_equal(read_mono(path), talk)
+
+
+@pytest.mark.parametrize(
+    "trailer",
+    [
+        b"LIST" + struct.pack("<I", 5_000) + b"junk" * 1_250,
+        b"ID3\3\0\0\0\0\x20\0" + b"junk" * 1_024,
+        b"TAG" + b"x" * 125,
+        bytes(500),
+    ],
+    ids=["a chunk", "ID3v2", "ID3v1", "padding"],
+)
+def test_what_follows_a_wavs_audio_is_not_audio(tmp_path, talk, trailer):
+    path = write_wav(tmp_path / "a.wav", talk)
+    path.write_bytes(path.read_bytes() + trailer)
+    np.testing.assert_array_equal(read_mono(path), talk)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sparse files")
+@pytest.mark.parametrize(
+    ("size", "stated"),
+    [(200_000_000, 2_048), (2_400_000_000, 0x7FFF_F000), (4_400_000_000, 4_400_000_000 % 2**32)],
+)
+def test_a_huge_wav_whose_header_stops_in_silence(tmp_path, talk, size, stated):
+    header = bytearray(write_wav(tmp_path / "a.wav", talk[:0]).read_bytes())
+    header[4:8], header[40:44] = struct.pack("<I", stated + 36), struct.pack("<I", stated)
+    with (tmp_path / "a.wav").open("wb") as file:
+        file.write(header)
+        file.seek(44 + size - talk.nbytes)
+        file.write(talk.tobytes())
+    start = (size // 2 - len(talk)) / 16_000
+    np.testing.assert_array_equal(read_mono(tmp_path / "a.wav", start_seconds=start), talk)
+    if size < 1e9:
+        with AudioReader(tmp_path / "a.wav") as reader:
+            assert sum(map(len, reader.blocks())) == size // 2
+
+
+def test_big_endian_wav_is_refused(tmp_path, talk):
+    fields = (36 + talk.nbytes, b"WAVEfmt ", 16, 1, 1, 16_000, 32_000, 2, 16, b"data", talk.nbytes)
+    header = b"RIFX" + struct.pack(">I8sIHHIIHH4sI", *fields)
+    with pytest.raises(ValueError, match="big-endian"):
+        stapes.detect(io.BytesIO(header + talk.astype(">i2").tobytes()))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "change"),
+    [
+        ("a.mp3", "libmp3lame", lambda data: data + b"\r\n"),
+        ("a.mp3", "libmp3lame", lambda data: data + bytes(100_000)),
+        ("a.aac", "aac", lambda data: data[:-77]),
+        ("a.aac", "aac", lambda data: data[77:]),
+        ("a.ac3", "ac3", lambda data: data[:-77]),
+        ("a.ts", "mp2", lambda data: data[188 * 3 : -77]),
+    ],
+)
+def test_trailing_bytes_and_recordings_that_begin_or_stop_inside_a_frame(
+    tmp_path, talk, name, codec, change
+):
+    path = encode(tmp_path / name, at_rate(talk, 48_000), codec, 48_000)
+    path.write_bytes(change(path.read_bytes()))
+    assert abs(len(read_mono(path)) - len(talk)) < 4_000
+
+
+def test_an_amrs_comfort_noise_frames_keep_their_time():
+    speech = b"".join(b"\x3c" + np.random.default_rng(seed).bytes(31) for seed in range(25))
+    pause = b"\x44" + bytes(5) + b"\x7c" * 49
+    samples = read_mono(io.BytesIO(b"#!AMR\n" + speech + pause + speech))
+    assert len(samples) == 32_000
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.ogg", "flac"),
+        ("a.opus", "libopus"),
+        ("a.wav", "pcm_s16le"),
+        ("a.aiff", "pcm_s16be"),
+        ("a.mka", "flac"),
+        ("a.m4a", "alac"),
+    ],
+)
+def test_chained_and_joined_files_may_change_their_channels(tmp_path, talk, name, codec):
+    first = encode(tmp_path / name, talk, codec).read_bytes()
+    stereo = np.repeat(at_rate(talk, 48_000)[:, None], 2, axis=1)
+    second = encode(tmp_path / name, stereo, codec, 48_000).read_bytes()
+    (tmp_path / name).write_bytes(first + second)
+    twice, later = np.tile(talk, 2), len(talk) / 16_000 + 1
+    assert abs(len(read_mono(tmp_path / name)) - len(twice)) < 100
+    assert frame_f1(stapes.detect(tmp_path / name), stapes.detect(twice, 16_000)) > 0.93
+    part = read_mono(tmp_path / name, start_seconds=later, end_seconds=later + 3)
+    assert np.corrcoef(part, talk[16_000:64_000])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("name", ["two.mkv", "two.mp4"])
+def test_the_default_track_is_read_and_another_can_be_chosen(tmp_path, talk, name):
+    path = encode_tracks(tmp_path / name, {"fra": 0 * talk, "eng": talk}, default="eng")
+    assert stapes.detect(path) == stapes.detect(path, track=1) != []
+    assert stapes.detect(path, track=0) == []
+    assert stapes.probabilities(path, track=0).values.max() < 0.5
+    with AudioReader(path) as reader:
+        assert list(map(str, reader.tracks)) == ["0 (fra, aac, mono)", "1 (eng, aac, mono)"]
+        assert (reader.track_number, reader.has_picture) == (1, False)
+    for wrong in (2, -1):
+        with pytest.raises(ValueError, match=f"no audio track {wrong}: it has 2"):
+            stapes.detect(path, track=wrong)
+
+
+def test_with_no_default_the_track_with_most_channels_is_read(tmp_path, talk):
+    tracks = {"fra": 0 * talk, "eng": np.stack([talk, talk], axis=1)}
+    assert stapes.detect(encode_tracks(tmp_path / "two.ts", tracks)) != []
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.m4a", "aac")])
+def test_a_files_bytes_are_not_taken_for_samples(tmp_path, talk, name, codec):
+    untagged = {"id3v2_version": "0"} if name == "a.mp3" else {}
+    data = encode(tmp_path / name, talk, codec, **untagged).read_bytes()
+    with pytest.raises(ValueError, match="an audio file, not raw PCM"):
+        stapes.detect(data, 16_000)
+
+
+def test_an_interrupt_is_not_taken_for_the_end_of_the_file(tmp_path, talk):
+    class Interrupted(io.BytesIO):
+        def read(self, count=-1):
+            if 60_000 < self.tell() < 200_000:
+                raise KeyboardInterrupt
+            return super().read(min(count, 4_096))
+
+    with pytest.raises(KeyboardInterrupt):
+        stapes.detect(Interrupted(write_wav(tmp_path / "a.wav", talk).read_bytes()))

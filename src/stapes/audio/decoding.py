@@ -1,8 +1,8 @@
 """Decoding one track into frames, each with its timestamp and any sign of loss before it."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import av
@@ -17,33 +17,17 @@ SETTLING_SECONDS = 0.5
 """Codecs' delays upset the first timestamps, so this much is decoded before any seek."""
 LONGEST_DROPOUT_SECONDS = 3600
 """In a broadcast, a longer jump is a new clock."""
-_LEAD_SECONDS = 0.5
+LONGEST_PAGE_SECONDS = 6
+"""An Ogg page or a Matroska cluster has one timestamp, and lasts up to about this long."""
+LEAD_SECONDS = 0.5
+"""How long before a range decoding begins."""
 _SLACK_SECONDS = 0.25
-_FRAMING_BYTES = 400
-"""The most that a container puts between two packets: an Ogg page's header takes up to 282."""
-_PADDING_BYTES = 4096
 _MOST_RETRIES = 2000
+_DOUBTED_PACKETS = 50
+"""A gap within so many frames of a flagged packet or of skipped bytes is a loss."""
 _CLOCK_PROBES = 16
 _AMR_PAUSES = {"amrnb": (8, 15), "amrwb": (9, 14, 15)}
 _CHECKSUMMED = ("flac", "tta", "wavpack")
-
-
-class _FrameHeader(NamedTuple):
-    """Masks over a frame's first five bytes, taken as a little-endian number."""
-
-    sync_bits: int
-    sync: int
-    duration_bits: int
-
-
-_MPEG = _FrameHeader(0xE0FF, 0xE0FF, 0x0CFEFF)
-_AC3 = _FrameHeader(0xFFFF, 0x770B, 0xC0_0000_FFFF)
-_AMR = _FrameHeader(0x83, 0, 0x87)
-_FRAME_HEADERS = {
-    **dict.fromkeys(("mp1", "mp2", "mp3"), _MPEG),
-    **{"aac": _FrameHeader(0xF6FF, 0xF0FF, 0x3CF6FF), "ac3": _AC3, "eac3": _AC3},
-    **{"amr_nb": _AMR, "amr_wb": _AMR},
-}
 
 
 class Loss(NamedTuple):
@@ -58,12 +42,23 @@ class Loss(NamedTuple):
     """Whether it was lost just here, even if the next few timestamps run on as if it was not."""
 
 
+_INCOMPLETE = Loss("packets are missing", certain=False, placed=False)
+
 Piece: TypeAlias = tuple[float | None, float, "av.AudioFrame | None", Loss | None]
 """A timestamp, a length in seconds, and a frame. A piece with no frame marks the stated end."""
 
 
-def _header(packet: Any) -> int:
-    return int.from_bytes(memoryview(packet)[:5], "little")
+def _just_before(wanted_from: float, pieces: Iterator[Piece], reached: float) -> Iterator[Piece]:
+    """Leave out the pieces that only warm the decoder, but for the last, which tells the time."""
+    latest: list[Piece] = []
+    for piece in pieces:
+        time, seconds, frame, _ = piece
+        if time is not None and frame is not None and time > reached - seconds / 2:
+            latest = [*latest[-1:], piece]
+            if time + seconds > wanted_from:
+                break
+    yield from latest
+    yield from pieces
 
 
 class Decoder:
@@ -76,6 +71,8 @@ class Decoder:
         self.may_change_clock = bool(track.container.format.flags & Flags.ts_discont.value)
         self.gap_is_loss = track.kind == "flac"
         """A FLAC's frames are numbered, so it has no way to leave a gap."""
+        self.has_timestamps = track.kind != "avi"
+        """If not, times are counted, and so are only as sure as the file is whole."""
         self.shortfall: str | None = None
         """Once all is decoded, what shows that the end is missing."""
         self._codec = track.stream.codec_context
@@ -83,35 +80,43 @@ class Decoder:
             self._codec.options = {"err_detect": "crccheck+explode"}
         self._tick = float(track.stream.time_base or 0)
         self._first_offset: int | None = None
+        self._first_packet: Packet | None = None
         self._unreadable: str | None = None
         self._end = 0.0
 
     def pieces(self, wanted_from: float = 0) -> Iterator[Piece]:
         """The track's frames. Most of those before the time ``wanted_from`` are left out."""
         pieces = self._decoded(self._packets(), from_start=True)
-        reached = self.origin
-        for piece in pieces:
+        for given, piece in enumerate(pieces, 1):
             yield piece
-            reached = max(reached, piece[0] or 0)
+            reached = (piece[0] or 0) + piece[1]
             if reached > self.origin + SETTLING_SECONDS:
+                if wanted_from - reached > LONGEST_PAGE_SECONDS / 2:
+                    landed = self._landed(reached, wanted_from)
+                    pieces = (
+                        _just_before(wanted_from, landed, reached)
+                        if landed
+                        else islice(self._from_the_start(), given, None)
+                    )
                 break
-        if wanted_from - reached > 4 * _LEAD_SECONDS:
-            pieces = self._after_seeking(pieces, reached, wanted_from)
         yield from pieces
         self.shortfall = self.shortfall or self._missing_end()
 
     def _packets(self) -> Iterator[Packet]:
         """The packets of all tracks, going on past what cannot be read."""
-        failures = 0
+        failures, offset = 0, 0
         while failures < _MOST_RETRIES:
             try:
                 for packet in self.track.container.demux():
                     if packet.size:
                         yield packet
-                        failures, self._unreadable = 0, None
+                        failures, self._unreadable, offset = 0, None, packet.pos or 0
                 break
             except av.FFmpegError as error:
                 failures, self._unreadable = failures + 1, error.strerror
+                if self.track.kind == "wv":  # FFmpeg does not look for the next block itself
+                    offset = self.track.find(offset + 1, b"wvpk")
+                    self.track.container.seek(offset, unsupported_byte_offset=True)
             except IndexError:  # PyAV's, at the very end, if a track appeared after opening
                 break
         self.track.check_interrupt()
@@ -122,7 +127,7 @@ class Decoder:
         except av.FFmpegError:
             # Phones mark pauses with comfort-noise frames, which FFmpeg 8 does not decode.
             pauses = _AMR_PAUSES.get(self._codec.name, ())
-            if packet is None or _header(packet) >> 3 & 15 not in pauses:
+            if packet is None or bytes(packet)[0] >> 3 & 15 not in pauses:
                 raise
         rate = self._codec.sample_rate
         frame = av.AudioFrame(self._codec.format, self._codec.layout, rate // 50)
@@ -134,28 +139,30 @@ class Decoder:
         part, stream = self.track.part, self.track.stream
         index, tick, ticks_of = stream.index, self._tick, self._avi_ticks()
         ticks = [float(each.time_base or 0) for each in self.track.container.streams]
-        packed = part.first_packet is not None
+        watched = part.first_packet is not None or bool(part.breaks)
         read_to = part.first_packet if from_start else None
-        loss, failed_seconds, started = None, 0.0, False
+        loss, failed_seconds, started, doubted = None, 0.0, False, 0
         for packet in packets:
             if self._first_offset is None:
-                self._first_offset = packet.pos or 0
+                self._first_packet, self._first_offset = packet, packet.pos or 0
                 self._check_origin(packet)
-            if packed and (offset := packet.pos) is not None:
-                skipped = read_to is not None and offset - read_to > _FRAMING_BYTES
-                if skipped or offset in part.after_lost_pages:
+            if watched and (offset := packet.pos) is not None:
+                if read_to is not None and part.lost_between(read_to, offset):
                     loss = loss or Loss("some of it cannot be read", False)
+                    doubted = _DOUBTED_PACKETS
                 read_to = max(read_to or 0, offset) + packet.size
             number = packet.stream_index
             end = ((packet.pts or 0) + (packet.duration or 0)) * ticks[number]
             if end > self._end:
                 self._end = end
+            if packet.is_corrupt:
+                doubted = _DOUBTED_PACKETS
             if number != index:
                 continue
             if self._unreadable:
                 loss = loss or Loss(self._unreadable, False)
-            if packet.is_corrupt:
-                loss = loss or Loss("a packet is incomplete", False, placed=False)
+            if doubted:
+                loss, doubted = loss or _INCOMPLETE, doubted - 1
             try:
                 frames = self._decode(packet)
             except av.FFmpegError as error:
@@ -164,13 +171,15 @@ class Decoder:
                 if (started or failed_seconds > _SLACK_SECONDS) and not TAG.match(bytes(packet)):
                     loss = Loss(error.strerror or "a packet cannot be decoded")
                 continue
+            if frames and not started and from_start and self.gap_is_loss:
+                self._check_origin(packet)  # FLAC's damaged bytes come as packets too
             for frame in frames:
                 stamp = frame.pts
                 time = None if stamp is None else (ticks_of(stamp) if ticks_of else stamp) * tick
                 yield time, frame.samples / frame.sample_rate, frame, loss
                 loss, failed_seconds, started = None, 0.0, True
         yield from self._drained()
-        if loss and failed_seconds > _SLACK_SECONDS:
+        if loss and (failed_seconds > _SLACK_SECONDS or (from_start and not started)):
             self.shortfall = loss.reason
         if self.track.kind == "ogg" and stream.duration:
             yield ((stream.start_time or 0) + stream.duration) * tick, 0.0, None, None
@@ -183,51 +192,50 @@ class Decoder:
         for frame in frames:
             yield None, frame.samples / frame.sample_rate, frame, None
 
-    def _avi_ticks(self) -> Any:
-        """In an AVI, FFmpeg counts a large frame as two. The index numbers them rightly."""
-        stream = self.track.stream
-        if self.track.kind != "avi" or not 0 < stream.frames == len(index := stream.index_entries):
+    def _avi_ticks(self) -> Callable[[int], int] | None:
+        """In an AVI, FFmpeg counts a large AAC frame as two. Its index has one entry for each."""
+        if self.track.kind != "avi" or self._codec.name != "aac" or self._tick < 0.005:
             return None
-        first = index[0].timestamp
-        if index[len(index) - 1].timestamp - first < stream.frames:
-            return None
-        return lambda stamp: first + index.search_timestamp(stamp, any_frame=True)
+        index = self.track.stream.index_entries
+        return lambda stamp: index[0].timestamp + index.search_timestamp(stamp, any_frame=True)
 
     def _check_origin(self, first: Packet) -> None:
         """If the first packets were lost, the clock began before the first one that is left."""
-        expected = self.track.part.first_packet
-        if expected is not None and (first.pos or 0) - expected > _FRAMING_BYTES:
+        part = self.track.part
+        expected = part.first_packet
+        if expected is not None and (first.pos or 0) - expected > part.framing_bytes:
             self.origin = 0.0
 
-    def _after_seeking(
-        self, pieces: Iterator[Piece], reached: float, wanted_from: float
-    ) -> Iterator[Piece]:
-        if self.may_change_clock and self.track.kind != "ogg" and not self._has_one_clock():
-            pieces = self._from_the_start()
-        else:
-            container, lead = self.track.container, _LEAD_SECONDS
-            if container.duration:
-                wanted_from = min(wanted_from, self.origin + container.duration / av.time_base)
-            while wanted_from - lead > reached:
-                try:
-                    container.seek(round((wanted_from - lead) * av.time_base))
-                except av.FFmpegError:
-                    pass
-                else:
-                    pieces = self._decoded(self._packets(), from_start=False)
-                    # The first frames are only there to warm the decoder, and may have no time.
-                    timed = (piece for piece in pieces if piece[0] is not None and piece[2])
-                    landed = next(timed, None) and next(timed, None)
-                    if landed and (landed[0] or 0) <= wanted_from - _LEAD_SECONDS / 4:
-                        break
-                lead *= 4
-            else:
-                pieces = self._from_the_start()
-        for piece in pieces:
-            if (piece[0] or 0) > reached:
-                yield piece
-                break
-        yield from pieces
+    def _landed(self, reached: float, wanted_from: float) -> Iterator[Piece] | None:
+        """The pieces from early enough to warm the decoder, if a seek can get there."""
+        container, kind = self.track.container, self.track.kind
+        if (kind == "flac" or (self.may_change_clock and kind != "ogg")) and self._clock_restarts():
+            return None
+        if container.duration:  # in an Ogg's last page, timestamps are wrong after a seek
+            end = self.origin + container.duration / av.time_base
+            wanted_from = min(wanted_from, end - LONGEST_PAGE_SECONDS)
+        lead = LEAD_SECONDS
+        while wanted_from - lead > reached:
+            with suppress(av.FFmpegError):
+                container.seek(round((wanted_from - lead) * av.time_base))
+                packets = self._packets()
+                landing = next(packets, None)
+                if landing and not self._is_on_time(landing):
+                    return None
+                pieces = self._decoded(chain(filter(None, [landing]), packets), from_start=False)
+                first = next((piece for piece in pieces if piece[0] is not None), None)
+                if first and first[2] and (first[0] or 0) <= wanted_from - LEAD_SECONDS / 2:
+                    return chain([first], pieces)
+            lead *= 4
+        return None
+
+    def _is_on_time(self, landing: Packet) -> bool:
+        """A seek in a WAV goes by the header's bit rate, which is often rounded or wrong."""
+        first = self._first_packet
+        if self.track.kind not in ("wav", "w64") or first is None:
+            return True
+        passed = (landing.pos or 0) - (first.pos or 0)
+        return passed * (first.duration or 0) == (landing.pts or 0) * first.size
 
     def _from_the_start(self) -> Iterator[Piece]:
         with closing(self.track.again()) as track:
@@ -235,8 +243,8 @@ class Decoder:
             yield from decoder.pieces()
             self._end, self.shortfall = decoder._end, decoder.shortfall
 
-    def _has_one_clock(self) -> bool:
-        """Whether timestamps rise through the file. If they start again, no seek can be trusted."""
+    def _clock_restarts(self) -> bool:
+        """Whether timestamps start again, as in joined files. Then no seek can be trusted."""
         times, stream = [self.origin - SETTLING_SECONDS], self.track.stream
         container = self.track.container
         for probe in range(1, _CLOCK_PROBES):
@@ -244,12 +252,13 @@ class Decoder:
                 offset = self.track.part.size * probe // _CLOCK_PROBES
                 container.seek(offset, unsupported_byte_offset=True)
             except av.FFmpegError:
-                return False
+                return True
             ours = (packet for packet in self._packets() if packet.stream_index == stream.index)
             if stamp := next((packet.pts for packet in ours if packet.pts), None):
                 times.append(stamp * self._tick)
         times.append(self.origin + (container.duration or 0) / av.time_base + SETTLING_SECONDS)
-        return all(0 <= later - time < LONGEST_DROPOUT_SECONDS for time, later in pairwise(times))
+        steps = (later - time for time, later in pairwise(times))
+        return not all(0 <= step < LONGEST_DROPOUT_SECONDS for step in steps)
 
     def _stated_seconds(self) -> float:
         """The length that the header states; 0 where FFmpeg only worked one out."""
@@ -271,108 +280,3 @@ class Decoder:
         if stated - self._end > _SLACK_SECONDS:
             return f"its header promises {stated:.2f} s"
         return None
-
-
-class CountingDecoder(Decoder):
-    """For bare frames with no timestamps, as in MP3: a frame's time is the length of those before.
-
-    Bytes between frames are tags, padding or damage. Damage lasted as long as the header's length
-    leaves over or, failing that, as long as so many bytes usually do.
-    """
-
-    def __init__(self, track: OpenTrack, measuring: bool = False) -> None:
-        super().__init__(track)
-        self._frame_header = _FRAME_HEADERS[self._codec.codec.canonical_name]
-        self._measuring = measuring
-        self._seconds_per_lost_byte: float | None = None
-        self._lost_bytes = 0
-        self._ends_whole = False
-        self.origin = 0.0
-
-    def pieces(self, wanted_from: float = 0) -> Iterator[Piece]:
-        sync_bits, sync, duration_bits = self._frame_header
-        packets, index = self._packets(), self.track.stream.index
-        time = last_seconds = 0.0
-        steady_from, skip_to = SETTLING_SECONDS, wanted_from - _LEAD_SECONDS
-        read_to, last_header, synced, skipped = None, 0, False, False
-        good_bytes, size, sizes = 0, 0, set[int]()
-        for packet in packets:
-            if packet.stream_index != index:
-                continue
-            sizes.add(size)
-            header, offset, size = _header(packet), packet.pos or 0, packet.size
-            if steady_from < time < skip_to:
-                if offset == read_to and not (header ^ last_header) & duration_bits and header:
-                    time, read_to, skipped = time + last_seconds, offset + size, True
-                    good_bytes += size
-                    continue
-                steady_from = time + SETTLING_SECONDS
-            framed = header != 0 and header & sync_bits == sync
-            if synced and not framed and not self._is_padded_frame(bytes(packet)):
-                continue
-            try:
-                frames = self._decode(packet)
-            except av.FFmpegError:
-                if skipped and offset == read_to:  # it needed a frame that was passed over
-                    time, read_to = time + last_seconds, offset + size
-                continue
-            loss = None
-            if read_to is None:
-                self._first_offset = offset
-            elif offset > read_to and not self._is_filler(read_to, offset):
-                seconds, exact = self._seconds_lost(offset - read_to, time / good_bytes)
-                time, loss = time + seconds, Loss("some of it cannot be decoded", exact=exact)
-            read_to, last_header, synced, skipped = offset + size, header, synced or framed, False
-            good_bytes += size
-            for frame in frames:
-                last_seconds = frame.samples / frame.sample_rate
-                yield time, last_seconds, frame, loss
-                time, loss = time + last_seconds, None
-        yield from self._drained()
-        self._end, self._ends_whole = time, size in sizes and read_to is not None
-        self._ends_whole &= self.track.part.size - (read_to or 0) < _PADDING_BYTES
-        self.shortfall = self._missing_end()
-
-    def _is_padded_frame(self, data: bytes) -> bool:
-        rest = data.lstrip(b"\0")
-        sync_bits, sync, _ = self._frame_header
-        short = 0 < len(data) - len(rest) <= _PADDING_BYTES
-        return short and sync != 0 and _header(rest) & sync_bits == sync
-
-    def _is_filler(self, start: int, stop: int) -> bool:
-        """Whether these bytes are a tag, as between joined files and a stream's segments."""
-        file = self.track.file
-        position = file.tell()
-        data = self.track.part.read(file, start, min(stop - start, _PADDING_BYTES))
-        file.seek(position)
-        return bool(TAG.match(data.lstrip(b"\0")))
-
-    def _seconds_lost(self, count: int, usual_seconds_per_byte: float) -> tuple[float, bool]:
-        """How long ``count`` bytes that cannot be decoded lasted, and whether that is sure."""
-        self._lost_bytes += count
-        if self._measuring:
-            return 0.0, False
-        if self._seconds_per_lost_byte is None:
-            self._seconds_per_lost_byte = self._measure_loss() if self._stated_seconds() else 0.0
-        if self._seconds_per_lost_byte:
-            return count * self._seconds_per_lost_byte, self._lost_bytes == count
-        return count * usual_seconds_per_byte, False
-
-    def _measure_loss(self) -> float:
-        """Decode the whole track, to share the length that is missing among the lost bytes."""
-        position = self.track.file.tell()
-        with closing(self.track.again()) as track:
-            whole = CountingDecoder(track, measuring=True)
-            for _ in whole.pieces():
-                pass
-        self.track.file.seek(position)
-        missing = max(self._stated_seconds() - whole._end, 0)
-        return missing / whole._lost_bytes if whole._ends_whole and whole._lost_bytes else 0.0
-
-
-def decoder_for(track: OpenTrack) -> Decoder:
-    """FFmpeg makes up timestamps for bare frames, and they hide a loss. So those are counted."""
-    flags = track.container.format.flags
-    bare = flags & Flags.generic_index.value and not flags & Flags.ts_discont.value
-    codec = track.stream.codec_context.codec.canonical_name
-    return CountingDecoder(track) if bare and codec in _FRAME_HEADERS else Decoder(track)

@@ -6,6 +6,7 @@ Only sizes and offsets are read here. FFmpeg does all the decoding.
 import os
 import re
 import struct
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
@@ -14,9 +15,12 @@ from stapes.errors import StapesError
 
 TAG = re.compile(rb"[\s\0]{0,16}(ID3|TAG|APETAGEX|LYRICS)")
 _CHUNK_NAME = re.compile(rb"\w[ -~]{3}")
+_HIDDEN_CODECS = (b"\xff\x1f\0\xe8", b"\xfe\x7f\1\x80", b"\x72\xf8\x1f\x4e")
+"""How DTS and AC-3 frames begin in a WAV that calls them stereo PCM, as from a disc."""
 _SLACK_BYTES = 64
 """Careless writers state a size that is out by the length of a header."""
 _PADDING_BYTES = 4096
+_SEARCH_BYTES = 1 << 14
 _MOST_CHUNKS = 1000
 _OGG_PAGE = struct.Struct("<4sxBqII4xB")
 _EBML, _SEGMENT, _CLUSTER = b"\x1aE\xdf\xa3", b"\x18S\x80g", b"\x1fC\xb6u"
@@ -35,8 +39,12 @@ class Part:
     """False where the header's duration is a placeholder, or its size says more."""
     first_packet: int | None = None
     """Where the packets should begin, in formats whose damaged bytes FFmpeg skips in silence."""
-    after_lost_pages: set[int] = field(default_factory=set)
-    is_wave: bool = False
+    framing_bytes: int = 400
+    """The most that lies between two packets. An Ogg page's header takes up to 282 bytes."""
+    breaks: list[int] = field(default_factory=list)
+    """Where pages or fragments go on after some were lost, in rising order."""
+    pcm_start: int | None = None
+    """Where the samples begin, in a WAV of plain PCM."""
 
     @property
     def size(self) -> int:
@@ -48,6 +56,20 @@ class Part:
             return b""
         file.seek(self.start + offset)
         return file.read(min(count, self.size - offset))
+
+    def find(self, file: BinaryIO, offset: int, marker: bytes) -> int:
+        """Where ``marker`` next occurs from ``offset``, or the part's size."""
+        while len(ahead := self.read(file, offset, _SEARCH_BYTES)) >= len(marker):
+            if (found := ahead.find(marker)) >= 0:
+                return offset + found
+            offset += len(ahead) - len(marker) + 1
+        return self.size
+
+    def lost_between(self, read_to: int, offset: int) -> bool:
+        """Whether data was lost between the end of one packet and the start of the next."""
+        if self.first_packet is not None and offset - read_to > self.framing_bytes:
+            return True
+        return bisect_left(self.breaks, read_to) < bisect_right(self.breaks, offset)
 
 
 class _Chunks(NamedTuple):
@@ -117,23 +139,35 @@ def _audio_ends_at(file: BinaryIO, part: Part, chunks: _Chunks, offset: int, for
     return False
 
 
+def _is_plain_pcm(file: BinaryIO, part: Part, description: bytes, offset: int) -> bool:
+    tag, channels, rate, subformat = struct.unpack("<HHI16xH", description.ljust(26, b"\0"))
+    if (subformat if tag == 0xFFFE else tag) not in (1, 3, 6, 7):  # integer, float, A-law, mu-law
+        return False
+    samples = part.read(file, offset, 1 << 16) if channels == 2 and rate >= 44_100 else b""
+    return not any(marker in samples for marker in _HIDDEN_CODECS)
+
+
 def _check_chunks(file: BinaryIO, part: Part, head: bytes) -> None:
     """Correct the size of the audio chunk, which is stale when a recorder has crashed."""
     chunks = _CHUNKED[head[:4]]
-    offset = chunks.first
+    offset, description = chunks.first, b""
     for _ in range(_MOST_CHUNKS):
         name, stated = chunks.at(file, part, offset)
         if name in (chunks.audio, b""):
             break
+        if name == b"fmt ":
+            description = part.read(file, offset + chunks.header_bytes, 26)
         offset = chunks.after(offset, stated)
     if name != chunks.audio:
         return
-    part.states_duration, part.is_wave = False, chunks is _RIFF
+    part.states_duration = False
+    if head[8:12] == b"WAVE" and _is_plain_pcm(file, part, description, offset):
+        part.pcm_start = offset + chunks.header_bytes
     size_at, size_field = offset + chunks.name_bytes, chunks.size
-    form_end = 8 + chunks.size.unpack_from(head, chunks.name_bytes)[0] * (head[:4] != b"caff")
+    form_size = chunks.at(file, part, 0)[1] * (head[:4] != b"caff")
     if head[12:16] == b"ds64":
         size_at, size_field = 28, struct.Struct("<Q")
-        form_end, stated = struct.unpack_from("<QQ", head, 20)
+        form_size, stated = struct.unpack_from("<QQ", head, 20)
     begins = offset + chunks.header_bytes
     present = part.size - begins
     if stated > present:
@@ -141,12 +175,12 @@ def _check_chunks(file: BinaryIO, part: Part, head: bytes) -> None:
             part.missing_bytes = (stated - present) * (stated - present > _SLACK_BYTES)
             return
     else:
-        form_end *= not _is_placeholder(form_end - 8)
+        form_end = 0 if _is_placeholder(form_size) else chunks.after(0, form_size)
         # A 32-bit size wraps around at 4 GB. Some writers leave out the byte that evens a size.
         for size in dict.fromkeys((stated, present - (present - stated) % 2**32)):
             ends = dict.fromkeys((chunks.after(offset, size), begins + size))
             if size and any(_audio_ends_at(file, part, chunks, end, form_end) for end in ends):
-                if part.read(file, form_end, 4) == b"RIFF" and form_end >= begins + size:
+                if part.read(file, form_end, 4) == head[:4] and form_end >= begins + size:
                     part.stop = part.start + form_end
                 if size == stated:
                     return
@@ -163,6 +197,9 @@ def _check_chunks(file: BinaryIO, part: Part, head: bytes) -> None:
 def _check_avi(file: BinaryIO, part: Part) -> None:
     offset = 0
     while (chunk := _RIFF.at(file, part, offset))[0] == b"RIFF":
+        if offset and part.read(file, offset + 8, 4) != b"AVIX":
+            part.stop = part.start + offset
+            return
         if _is_placeholder(chunk[1]):
             part.states_duration = False
             return
@@ -175,6 +212,29 @@ def _check_asf(file: BinaryIO, part: Part, head: bytes) -> None:
     stated = int.from_bytes(part.read(file, data + 16, 8), "little")
     if not _is_placeholder(stated) and data + stated - part.size > _SLACK_BYTES:
         part.missing_bytes = data + stated - part.size
+    header = part.read(file, 0, min(data, 1 << 24))
+    if (properties := header.find(b"\xa1\xdc\xab\x8c")) > 0:
+        part.framing_bytes = int.from_bytes(header[properties + 96 : properties + 100], "little")
+        part.first_packet = data
+
+
+def _check_mp4(file: BinaryIO, part: Part) -> None:
+    """FFmpeg stops at a broken box. Calling it free space lets the next fragments be read."""
+    offset, fragmented = 0, False
+    while len(header := part.read(file, offset, 16)) == 16:
+        size, name, long_size = struct.unpack(">I4sQ", header)
+        size = long_size if size == 1 else size
+        if name == b"ftyp" and offset and not fragmented:
+            part.stop = part.start + offset
+            return
+        fragmented |= name == b"moof"
+        if size < 8 or not _CHUNK_NAME.match(name):
+            size = part.find(file, offset + 12, b"moof") - 4 - offset if fragmented else 2**32
+            if size >= 2**32 or offset + size + 4 >= part.size:
+                return
+            part.patches[offset] = struct.pack(">I4s", size, b"free")
+            part.breaks.append(offset + size)
+        offset += size
 
 
 def _ebml_element(file: BinaryIO, part: Part, offset: int) -> tuple[bytes, int, int | None]:
@@ -235,8 +295,7 @@ def _ogg_links(file: BinaryIO, rest: Part) -> Iterator[Part]:
         if link.first_packet is None and (magic != b"OggS" or granule > 0):
             link.first_packet = offset
         if magic != b"OggS":
-            ahead = link.read(file, offset, 1 << 16)
-            offset += found if (found := ahead.find(b"OggS")) > 0 else max(len(ahead) - 3, 1)
+            offset = link.find(file, offset, b"OggS")
             continue
         if flags & 2 and not opening:
             link.stop = link.start + offset
@@ -244,7 +303,7 @@ def _ogg_links(file: BinaryIO, rest: Part) -> Iterator[Part]:
             link, offset, numbers = Part(link.stop, rest.stop), 0, {}
         opening = bool(flags & 2)
         if number != numbers.get(serial, number - 1) + 1:
-            link.after_lost_pages.add(offset)
+            link.breaks.append(offset)
         numbers[serial] = number
         body = sum(page[_OGG_PAGE.size : _OGG_PAGE.size + segments])
         following = offset + _OGG_PAGE.size + segments + body
@@ -272,11 +331,14 @@ def parts_of(file: BinaryIO) -> Iterator[Part]:
             _check_asf(file, part, head)
         elif head.startswith(_EBML):
             _check_matroska(file, part)
+        elif head[4:8] == b"ftyp":
+            _check_mp4(file, part)
         elif head.startswith(b"fLaC"):
             _check_flac(file, part)
         elif head.startswith(b"FLV"):
             _check_flv(file, part)
         yield part
         part = Part(part.stop, size)
-        if part.read(file, 0, 4) not in (b"RIFF", _EBML):
+        following = part.read(file, 0, 8)
+        if following[:4] != head[:4] and following[4:] != b"ftyp":
             return

@@ -283,7 +283,7 @@ class AudioReader:
         )
         if all(sure for _, _, sure in self._losses):
             return f"{text}; the rest was read"
-        return f"{text}; the file does not show how much was lost, so later times are estimates"
+        return f"{text}; the format has no timestamps, so times after a loss are estimates"
 
 
 def read_blocks(

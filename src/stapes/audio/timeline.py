@@ -7,18 +7,19 @@ short overlap is cut, and a clock that starts again carries on from the time rea
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeAlias
 
 import av
 
+from stapes.audio.counting import CountingDecoder, has_bare_frames
 from stapes.audio.decoding import (
     LONGEST_DROPOUT_SECONDS,
+    LONGEST_PAGE_SECONDS,
     SETTLING_SECONDS,
     Decoder,
     Loss,
     Piece,
-    decoder_for,
 )
 from stapes.audio.tracks import OpenTrack
 
@@ -27,8 +28,6 @@ _CODEC_DELAY_SECONDS = 0.1
 _ROUNDING_SECONDS = 0.002
 _LONGEST_OVERLAP_SECONDS = 0.5
 _LONGEST_GAP_SECONDS = 36_000
-_LOOK_AHEAD_SECONDS = 6
-"""An Ogg page or a Matroska cluster has one timestamp, and lasts up to about this long."""
 
 OnDamage: TypeAlias = Callable[[float, str, bool], None]
 """Hears of the time, the reason, and whether later times are sure. It may raise."""
@@ -53,13 +52,18 @@ class _Pieces:
 
     def steps(self, due: float) -> Iterator[float]:
         """How late each coming timestamp is, if the pieces follow on from the time ``due``."""
-        horizon = due + _LOOK_AHEAD_SECONDS
+        horizon = due + LONGEST_PAGE_SECONDS
         for time, seconds, _, _ in chain(self._ahead, self._further()):
             if time is not None:
                 yield time - due
             due += seconds
             if due > horizon:
                 return
+
+    def doubt(self) -> Loss | None:
+        """A sign of loss in the next few pieces. ASF shows skipped bytes only after the gap."""
+        losses = (piece[3] for piece in islice(self._ahead, 64))
+        return next((loss for loss in losses if loss and not loss.certain), None)
 
 
 class Timeline:
@@ -79,7 +83,8 @@ class Timeline:
         """
         waiting, gap, count = av.AudioFifo(), 0.0, 0
         for track in self._tracks:
-            for step, frame in self._placed(decoder_for(track)):
+            decoder = CountingDecoder(track) if has_bare_frames(track) else Decoder(track)
+            for step, frame in self._placed(decoder):
                 frame.pts = None
                 if count and not step and count < samples:
                     try:
@@ -108,6 +113,8 @@ class Timeline:
         due = math.nan  # the timestamp that would follow on
         for time, seconds, frame, loss in pieces:
             if frame is None:
+                if time and not decoder.has_timestamps:  # its last frames may have been passed over
+                    self.seconds += time - due
                 continue
             if math.isnan(due):
                 due = decoder.origin
@@ -116,7 +123,7 @@ class Timeline:
                 settling = self.seconds - began < SETTLING_SECONDS
                 step = self._true_step(step, loss, pieces.steps(due + seconds))
                 due += step
-                step = self._judged(step, loss, decoder, settling)
+                step = self._judged(step, loss or pieces.doubt(), decoder, settling)
             else:
                 if self.seconds == began:
                     due += step
@@ -127,25 +134,34 @@ class Timeline:
             if self.seconds > end:
                 return
         if decoder.shortfall:
-            self._on_damage(self.seconds, decoder.shortfall, True)
+            self._on_damage(self.seconds, decoder.shortfall, decoder.has_timestamps)
 
     @staticmethod
     def _true_step(step: float, loss: Loss | None, coming: Iterator[float]) -> float:
         """How far the clock really moved before this frame."""
-        if abs(step) > _TOLERANCE_SECONDS:
-            # Jitter and single wrong timestamps do not last.
-            return 0.0 if any(abs(later) <= _TOLERANCE_SECONDS for later in coming) else step
+        # Jitter and wrong timestamps do not last, so the clock moved only as far as it stays.
+        if step < -_TOLERANCE_SECONDS:
+            return 0.0 if any(later >= -_TOLERANCE_SECONDS for later in coming) else step
+        if step > _TOLERANCE_SECONDS:
+            for later in coming:
+                if abs(later) <= _TOLERANCE_SECONDS:
+                    return 0.0
+                if 0 < later < step - _TOLERANCE_SECONDS:
+                    step = later
+            return step
         if loss and loss.placed and loss.exact:
             # Timestamps within a page are worked out, so the next page is the first to show a loss.
             return next((later for later in coming if later > _TOLERANCE_SECONDS), step)
-        return step
+        return step if loss and loss.certain else 0.0
 
     def _judged(self, step: float, loss: Loss | None, decoder: Decoder, settling: bool) -> float:
         """The gap or overlap that a step of the clock stands for. Any damage is reported."""
         if not loss and decoder.gap_is_loss and self.seconds >= self._start:
             loss = Loss("frames are missing", certain=False)
         certain = loss is not None and loss.certain
-        if not certain and abs(step) <= (_CODEC_DELAY_SECONDS if settling else _ROUNDING_SECONDS):
+        if not certain and abs(step) <= (
+            _CODEC_DELAY_SECONDS if settling and not loss else _ROUNDING_SECONDS
+        ):
             return 0.0
         wanted = self.seconds + step - max(self.seconds, self._start)
         new_clock = decoder.may_change_clock and wanted > LONGEST_DROPOUT_SECONDS

@@ -2,8 +2,8 @@
 
 import errno
 import os
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, BinaryIO, NamedTuple
@@ -20,8 +20,9 @@ _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 _BUFFER_BYTES = 1 << 16
-_WAVE = {"max_probe_packets": "1", "probesize": "32", "max_size": str(1 << 18)}
-"""A WAV's header says all that is needed, and large packets are cheaper."""
+_PCM = {"max_size": str(1 << 18)}
+_BY_INDEX = {"fflags": "+sortdts"}
+"""This makes FFmpeg read an AVI by its index, which survives a hole."""
 _WHOLE_FILE = {"probesize": str(1 << 62), "analyzeduration": str(1 << 40), "fflags": "+nobuffer"}
 
 
@@ -46,6 +47,8 @@ class _PartFile:
 
     def __init__(self, file: BinaryIO, part: Part) -> None:
         self._file, self._part, self._position = file, part, 0
+        self.readable_bytes = part.size if part.pcm_start is None else part.pcm_start + 64
+        """Plain PCM is hidden while it is opened, or FFmpeg would search it for other codecs."""
         self.interrupt: BaseException | None = None
         reads = self._reads()
         next(reads)
@@ -65,7 +68,7 @@ class _PartFile:
 
     def _next(self, count: int) -> bytes:
         first = self._position
-        data = self._part.read(self._file, first, count)
+        data = self._part.read(self._file, first, max(min(count, self.readable_bytes - first), 0))
         self._position += len(data)
         for offset, patch in self._part.patches.items():
             low, high = max(offset, first), min(offset + len(patch), self._position)
@@ -109,13 +112,14 @@ class OpenTrack:
             raise StapesError(f"track must be a whole number, counted from 0, not {number!r}")
         self.file, self.part, self.suffix = file, part, suffix
         self._view: _PartFile | None = None
-        # With sortdts an AVI is read by its index, and so keeps its times after damage.
-        self.container = self._open(_WAVE if part.is_wave else {"fflags": "+sortdts"})
+        self.container = self._open(_BY_INDEX if part.pcm_start is None else _PCM)
         try:
-            if self.kind == "aac":  # its parser hides where bytes were skipped
+            if self._view and part.pcm_start is not None:
+                self._view.readable_bytes = part.size
+                if self._choose(None) is not None:
+                    self.container.seek(0)
+            elif self.kind == "aac":  # its parser hides where bytes were skipped
                 self._reopen({"fflags": "+noparse+nofillin"})
-            elif self._choose(number) is None and part.is_wave:
-                self._reopen({})
             elif self._choose(number) is None:
                 self._find_late_sound(number)
             chosen = self._choose(number)
@@ -147,6 +151,23 @@ class OpenTrack:
         """The same track from its start. It moves the position of the file that both read."""
         return OpenTrack(self.file, self.part, self.suffix, self.number)
 
+    def read(self, offset: int, count: int) -> bytes:
+        """Bytes of the part, read without moving FFmpeg's place in the file."""
+        with self.keeping_place():
+            return self.part.read(self.file, offset, count)
+
+    def find(self, offset: int, marker: bytes) -> int:
+        """Where ``marker`` next occurs in the part, or its size."""
+        with self.keeping_place():
+            return self.part.find(self.file, offset, marker)
+
+    @contextmanager
+    def keeping_place(self) -> Iterator[None]:
+        """Let something else read the file for a while."""
+        position = self.file.tell()
+        yield
+        self.file.seek(position)
+
     def check_interrupt(self) -> None:
         """Raise what stopped a read, if FFmpeg took it for the end of the file."""
         if self._view and self._view.interrupt:
@@ -161,8 +182,9 @@ class OpenTrack:
 
     def _open(self, options: dict[str, str]) -> InputContainer:
         source: Any = self.file
-        if self.part.patches or self.part.size != source.seek(0, os.SEEK_END):
-            source = self._view = _PartFile(self.file, self.part)
+        part = self.part
+        if part.pcm_start or part.patches or part.size != source.seek(0, os.SEEK_END):
+            source = self._view = _PartFile(self.file, part)
         source.seek(0)
         # FFmpeg gets an open file, no protocols, and of the name only an audio suffix as a hint. So
         # no name or playlist can make it fetch anything, or take sound for a series of pictures.
@@ -172,7 +194,12 @@ class OpenTrack:
         options = options | {"protocol_whitelist": "none"}
         try:
             return av.open(
-                unnamed, "r", container_options=options, buffer_size=_BUFFER_BYTES, **_ANY_TAGS
+                unnamed,
+                "r",
+                "wav" if part.pcm_start else None,
+                container_options=options,
+                buffer_size=_BUFFER_BYTES,
+                **_ANY_TAGS,
             )
         except (av.FFmpegError, OSError) as error:
             self.check_interrupt()
