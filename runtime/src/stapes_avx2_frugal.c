@@ -4,23 +4,22 @@
 
 #if STAPES_AVX2 && STAPES_WITH_FRUGAL
 
-/* The sum of four pairs of samples, each pair times its two weights. */
-STAPES_AVX2_HELPER __m256i filtered(const int16_t *x, __m256i a, __m256i b, __m256i c, __m256i d) {
-    return add32(add32(madd(load256(x - 6), a), madd(load256(x - 4), b)),
-                 add32(madd(load256(x - 2), c), madd(load256(x - 1), d)));
+STAPES_AVX2_HELPER __m256i weighted(const int16_t *x, int first, int second) {
+    return madd(load256(x), EVERY_PAIR(first, second));
 }
 
 STAPES_AVX2_HELPER __m256i eight_lows(const int16_t *x) {
+    __m256i ends = _mm256_blend_epi16(load256(x - 5), load256(x), 0xAA);
     __m256i total =
-        filtered(x + 1, EVERY_PAIR(-1, 0), EVERY_PAIR(9, 16), EVERY_PAIR(9, 0), EVERY_PAIR(0, -1));
+        sub32(add32(weighted(x - 3, 9, 16), weighted(x - 1, 9, 0)), madd(ends, EVERY_PAIR(1, 1)));
     return _mm256_srai_epi32(add32(total, _mm256_set1_epi32(16)), 5);
 }
 
 /* Every other one of 16, in the top halves. */
 STAPES_AVX2_HELPER __m256i eight_highs_at_8khz(const int16_t *x) {
-    __m256i total = filtered(x, EVERY_PAIR(-3 * 64, 28 * 64), EVERY_PAIR(-85 * 64, 120 * 64),
-                             EVERY_PAIR(-85 * 64, 28 * 64), EVERY_PAIR(0, -3 * 64));
-    return add32(total, _mm256_set1_epi32(0x8000));
+    __m256i early = add32(weighted(x - 6, -3 * 64, 28 * 64), weighted(x - 4, -85 * 64, 120 * 64));
+    __m256i late = add32(weighted(x - 2, -85 * 64, 28 * 64), weighted(x - 1, 0, -3 * 64));
+    return add32(add32(early, late), _mm256_set1_epi32(0x8000));
 }
 
 /* Writes 16 low samples, and marks the loud ones with a top bit. Returns the high ones. If it

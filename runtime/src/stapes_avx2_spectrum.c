@@ -50,24 +50,31 @@ STAPES_AVX2_KERNEL void logs(const stapes_u32 *values, uint32_t count, stapes_i1
     for (uint32_t i = 0; i < count; i += 8) store128(out + i, eight_logs(load256(values + i)));
 }
 
+/* stapes_share() of eight bins, in products of 16 bits. Both halves of a lane hold its weight. */
+STAPES_AVX2_HELPER __m256i shares(__m256i whole, const uint16_t *positions, __m256i stretches) {
+    __m256i twice = _mm256_setr_epi32(0x01000100, 0x03020302, 0x05040504, 0x07060706, 0x09080908,
+                                      0x0B0A0B0A, 0x0D0C0D0C, 0x0F0E0F0E);
+    __m256i places = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load128(positions)), twice);
+    __m256i weights =
+        _mm256_and_si256(_mm256_mullo_epi16(places, stretches), _mm256_set1_epi16(-256));
+    return add32(_mm256_mulhi_epu16(whole, weights),
+                 _mm256_srli_epi32(_mm256_mullo_epi16(whole, weights), 16));
+}
+
 /* Each array holds, for every bin, the sum of it and every eighth bin before. Any eight neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
 STAPES_AVX2_KERNEL void bands(const stapes_filterbank *bank, uint32_t count,
                               const stapes_u32 *power, stapes_i16 *out) {
     const uint8_t *last_bins = bank->last_bins + (count - bank->fewest_bands) * bank->row_length;
-    uint32_t rises[8 + STAPES_BINS], falls[8 + STAPES_BINS];
-    __m256i stretches = _mm256_set1_epi32((int)count + 1), one = _mm256_set1_epi32(1);
+    const uint16_t *positions = bank->positions;
+    __m256i aligned[2][1 + STAPES_BINS / 8];
+    uint32_t *rises = (uint32_t *)aligned[0], *falls = (uint32_t *)aligned[1];
+    __m256i stretches = _mm256_set1_epi16((int16_t)(count + 1)), one = _mm256_set1_epi32(1);
     __m256i rise = _mm256_setzero_si256(), fall = rise, before;
     store256(rises, rise);
     store256(falls, fall);
     for (int k = 0, last = (int)bank->top_bin; k <= last; k += 8) {
-        __m256i whole = load256(power + k);
-        __m256i place =
-            _mm256_mullo_epi16(_mm256_cvtepu16_epi32(load128(bank->positions + k)), stretches);
-        __m256i weight = _mm256_slli_epi32(_mm256_srli_epi32(place, 8), 24);
-        __m256i even = _mm256_srli_epi64(_mm256_mul_epu32(whole, weight), 32);
-        __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64(whole, 32), _mm256_srli_epi64(weight, 32));
-        __m256i rising = _mm256_blend_epi32(even, odd, 0xAA);
+        __m256i whole = load256(power + k), rising = shares(whole, positions + k, stretches);
         store256(rises + 8 + k, rise = add32(rise, rising));
         store256(falls + 8 + k, fall = add32(fall, sub32(whole, rising)));
     }

@@ -7,22 +7,14 @@
 
 #if STAPES_DSP
 
-#define STAPES_DSP_1(name, text)                                                                   \
-    STAPES_INLINE uint32_t stapes_##name(uint32_t a) {                                             \
-        __asm__(text : "=r"(a) : "r"(a));                                                          \
-        return a;                                                                                  \
-    }
-#define STAPES_DSP_3(name)                                                                         \
+#define STAPES_DSP_SUM(name)                                                                       \
     STAPES_INLINE uint32_t stapes_##name(uint32_t a, uint32_t b, uint32_t total) {                 \
         __asm__(#name " %0, %1, %2, %3" : "=r"(total) : "r"(a), "r"(b), "r"(total));               \
         return total;                                                                              \
     }
 
-STAPES_DSP_1(even_bytes, "sxtb16 %0, %1")
-STAPES_DSP_1(odd_bytes, "sxtb16 %0, %1, ror #8")
-STAPES_DSP_3(smlad)
-STAPES_DSP_3(smlabb)
-STAPES_DSP_3(smlatt)
+STAPES_DSP_SUM(smlad)
+STAPES_DSP_SUM(smlatt)
 
 #endif
 #endif
