@@ -38,7 +38,8 @@ def headline(data: Path, whispers: Path) -> str:
 
 def accuracy(data: Path) -> str:
     return stapes(
-        *("evaluate", *(data / "labelled" / name for name in LABELLED)),
+        "evaluate",
+        *(data / "labelled" / name for name in LABELLED),
         *(f"--no-speech={data / name}" for name in ("noise", "music", "vocal", "singing")),
         *(f"--words={data / 'words'}", "--model=all"),
         *(f"--peer={peer}" for peer in (*PEERS, "silero-cold", "webrtc", "webrtc-1")),

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.samples import to_float32
 from stapes.errors import StapesError
 from stapes.evaluation.detectors.graphs import (
     SILERO_CONTEXT,
@@ -111,7 +112,7 @@ def _silero() -> Peer:
 
     def start_bulk() -> Push:
         run = SileroRun()
-        return lambda samples: run.push(samples / np.float32(32768))
+        return lambda samples: run.push(to_float32(samples))
 
     start_bulk()  # its graph is opened only here
     return Peer(SILERO_STEP, start_live, start_bulk)

@@ -41,7 +41,7 @@ def distant_response() -> Audio:
     delays = np.rint((metres - metres.min()) / _SOUND_METRES_PER_SECOND * SAMPLE_RATE).astype(int)
     response = np.bincount(delays, strengths)[: round(_RESPONSE_SECONDS * SAMPLE_RATE)]
     # Every image is positive, so the late ones add up to a rumble that no room has.
-    return _high_passed(response, 80)
+    return _high_passed(response.astype(np.float64), 80)
 
 
 def unvoiced(audio: Audio, random: np.random.Generator) -> Audio:

@@ -114,7 +114,7 @@ def _random_for(samples: Samples) -> np.random.Generator:
 
 
 def _as_loud_as(samples: Samples, values: NDArray[Any]) -> NDArray[Any]:
-    return values * float(samples.std() / (values.std() or 1))
+    return np.asarray(values * samples.std() / (values.std() or 1))
 
 
 def _rounded(values: NDArray[Any]) -> Samples:

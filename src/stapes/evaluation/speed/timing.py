@@ -86,7 +86,7 @@ def synthetic_audio(seconds: float) -> Samples:
 def at_rate(samples: Samples, rate: int) -> Samples:
     """16 kHz audio at another rate, by straight lines, which is good enough to be timed."""
     positions = np.arange(len(samples) * rate // SAMPLE_RATE) * (SAMPLE_RATE / rate)
-    return np.interp(positions, np.arange(len(samples)), samples).astype(np.int16)
+    return np.asarray(np.interp(positions, np.arange(len(samples)), samples), np.int16)
 
 
 def in_chunks(samples: Samples, size: int) -> list[Samples]:
