@@ -113,6 +113,7 @@ def test_a_transcript_or_a_speaker_is_speech(read, file):
     [
         (alternating("speech", 1, 0, ""), 6),
         (alternating("speech", "yes", "no", "unsure"), 6),
+        (alternating("is_speech", "", ""), 2),
         (alternating("state", 1, 0, "?"), 6),
         (alternating("label", "yes", "no", "noo"), 6),
         (alternating("label", "speech", "dog", *SOUNDS), 2),

@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
 from random_models import random_streaming_model, random_window_model
+from tools import missing
 
 import stapes
 from stapes.errors import StapesError
 from stapes.evaluation.detectors import peers
 from stapes.evaluation.detectors.interface import Run, RunnableDetector, cold, load_detector
+from stapes.evaluation.detectors.settled import SettledRun
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
+from stapes.evaluation.measures.event_delays import event_delays_ms
+from stapes.evaluation.measures.segments import SegmentMatch
 from stapes.evaluation.protocol import Label, Scores, frame_truth, windows
 from stapes.model_file import encode
 
@@ -32,7 +36,7 @@ def detector(request, models):
     if name not in peers.PEERS:
         return load_detector(str(models / request.param))
     if name not in peers.installed_peers():
-        pytest.skip(f"{name} is not installed")
+        missing(f"{name} is not installed")
     return load_detector(request.param)
 
 
@@ -105,3 +109,30 @@ def test_delays_count_the_wait_for_a_feed():
     flagged = np.repeat([False, True, False], [12, 13, 25])
     assert onset_delays_ms(truth, flagged, 512) == [20 + 32, None]
     assert offset_delays_ms(truth, flagged, 512) == [50 + 32, 0 + 32]
+
+
+def test_boundaries_are_those_of_long_pauses_and_never_the_recordings_edges():
+    truth = np.repeat(np.int8([1, 0, 1, 0, 1, 0, -1]), [100, 10, 90, 100, 100, 50, 50])
+    match = SegmentMatch.of(truth, [(0, 2.05), (2.9, 3.8), (4.7, 5)])
+    assert (match.found, match.missed, match.false, match.rejected) == (270, 20, 25, 135)
+    assert (match.start_errors_ms.tolist(), match.end_errors_ms.tolist()) == ([100], [50, 200])
+
+
+@pytest.mark.parametrize("length", [100, 40_001])
+def test_settled_scores_are_those_of_probabilities_and_cover_every_frame(length, conversation):
+    model = stapes.Model("mine", encode(random_streaming_model(1, settled_steps=4)))
+    run = SettledRun(model)
+    for block in np.array_split(conversation[:length], 7):
+        run.push(block)
+    scores = run.finish()
+    expected = stapes.probabilities(conversation[:length], 16_000, model=model).values
+    assert scores.steps[:-1].tolist() == expected.tolist()
+    assert len(scores.frames(-(-length // 160))) == -(-length // 160)
+
+
+def test_an_events_delay_runs_from_the_label_to_its_return(conversation):
+    samples = conversation[:160_000]
+    stream = stapes.Stream(sample_rate=16_000)
+    pushed = next(n for n, frame in enumerate(samples.reshape(-1, 160), 1) if stream.push(frame))
+    truth = np.repeat(np.int8([0, 1]), [pushed - 7, 1007 - pushed])
+    assert next(event_delays_ms(None, samples, truth)) == ("start", 70)

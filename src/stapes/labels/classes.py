@@ -68,7 +68,8 @@ def speech_among(
     columns = []
     for index, heading in enumerate(map(plain, headings)):
         labels = [mark.labels[index] for mark in marks]
-        if _OF_OTHER_THINGS.fullmatch(heading) or not any(labels):
+        unused = not any(labels) and not _OF_CLASSES.fullmatch(heading)
+        if unused or _OF_OTHER_THINGS.fullmatch(heading):
             columns.append([0] * len(marks))
         elif speech_labels:
             columns.append(_votes_by_name(labels, speech_labels))

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from stapes.evaluation.protocol import Label, Truth
 from stapes.labels.grid import FRAMES_PER_SECOND, on_grid, runs
 
+SHORTEST_PAUSE_FRAMES = 40
+"""Segmenters bridge short pauses on purpose, so only those of 0.4 s or more have boundaries."""
 LARGEST_BOUNDARY_ERROR_MS = 1000
 """A labelled boundary with none of its kind this near counts as this far off."""
 
@@ -31,19 +33,17 @@ class SegmentMatch:
         inside = on_grid(segments, len(truth))
         speech, others = truth > Label.NO_SPEECH, truth == Label.NO_SPEECH
         starts, ends = runs(inside).T
+        pauses = runs(others)
+        first, beyond = pauses[np.diff(pauses).ravel() >= SHORTEST_PAUSE_FRAMES].T
+        speech_or_edge = np.r_[speech, False]  # either edge of the recording indexes the last
         return cls(
             found=int((speech & inside).sum()),
             missed=int((speech & ~inside).sum()),
             false=int((others & inside).sum()),
             rejected=int((others & ~inside).sum()),
-            start_errors_ms=_errors_ms(_changes(others, speech), starts),
-            end_errors_ms=_errors_ms(_changes(speech, others), ends),
+            start_errors_ms=_errors_ms(beyond[speech_or_edge[beyond]], starts),
+            end_errors_ms=_errors_ms(first[speech_or_edge[first - 1]], ends),
         )
-
-
-def _changes(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The frames of ``after`` that follow one of ``before``. A recording's edges are no changes."""
-    return np.flatnonzero(before[:-1] & after[1:]) + 1
 
 
 def _errors_ms(labelled: NDArray[np.intp], found: NDArray[np.intp]) -> NDArray[np.float64]:
