@@ -15,6 +15,7 @@ from stapes.export.tensors import Array, Function, is_sparse
 
 OPSET = 17
 IR_VERSION = 8
+_LARGE = 512
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,19 @@ class OnnxOperations:
         return helper.make_graph(self._nodes, "stapes", inputs, outputs, constants)
 
     def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Value:
+        """A large table is stored in a short form, which a runtime fills out as it loads."""
         array = np.asarray(values, dtype)
-        if array.dtype != np.float32 or not is_sparse(array):
-            return self._stored(array)
-        # A runtime fills the matrix in once, as it loads the graph.
+        if array.dtype == np.float32 and array.size >= _LARGE:
+            distinct, choices = np.unique(array, return_inverse=True)
+            if is_sparse(array):
+                return self._scattered(array)
+            if len(distinct) <= 256:
+                stored = self._stored(choices.reshape(array.shape).astype(np.uint8))
+                indices = self.node("Cast", stored, to=TensorProto.INT32)
+                return self.node("Gather", self._stored(distinct), indices)
+        return self._stored(array)
+
+    def _scattered(self, array: Array) -> Value:
         places = np.flatnonzero(array).astype(np.int32)
         zeros = self.node("ConstantOfShape", self.integers(array.size))
         entries = self._stored(places), self._stored(array.ravel()[places])

@@ -77,7 +77,7 @@ class Operations(Protocol):
 
 def is_sparse(array: Array) -> bool:
     """Whether a file is much smaller with only the places and values of the non-zero entries."""
-    return bool(array.size > 256 and np.count_nonzero(array) < array.size / 4)
+    return bool(array.size > 256 and np.count_nonzero(array) < array.size / 8)
 
 
 def linear(ops: Operations, formula: Callable[..., Array], *inputs: tuple[Tensor, int]) -> Tensor:
@@ -90,7 +90,7 @@ def linear(ops: Operations, formula: Callable[..., Array], *inputs: tuple[Tensor
     tensors, widths = zip(*inputs, strict=True)
     unit_rows_then_zeros = np.eye(sum(widths) + 1, sum(widths))
     results = formula(*np.split(unit_rows_then_zeros, np.cumsum(widths)[:-1], axis=1))
-    matrix, bias = results[:-1] - results[-1], results[-1]
+    matrix, bias = (results[:-1] - results[-1]).round(10), results[-1]  # Zeros stay zeros.
     total = ops.constant(bias)
     if len(tensors) == 2:  # A second product costs less than a join.
         total = ops.multiply_add(tensors[1], ops.constant(matrix[widths[0] :]), total)
