@@ -144,7 +144,7 @@ def noisy_recordings(conversation, conversation_truth, clips):
     return recordings
 
 
-@pytest.mark.parametrize("export", ["onnx", "onnx-int8"])
+@pytest.mark.parametrize("export", ["onnx", "onnx-int8", "silero-onnx"])
 @pytest.mark.parametrize("model", shipped_models())
 def test_shipped_models_keep_their_accuracy(model, export, noisy_recordings):
     result = agreement.compare(model, export, noisy_recordings)
