@@ -1,4 +1,4 @@
-"""Peak memory of the commands on one hour and on ten hours of the example clip.
+"""Rewrites the manual's peak memory of the commands, on one and ten hours of the example clip.
 
     python benchmarks/long_file.py
 
@@ -6,6 +6,7 @@ Needs Linux, and 2.5 GB of temporary space.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ import wave
 from pathlib import Path
 
 CLIP = Path(__file__).parents[1] / "examples" / "talk.mp3"
+PAGE = Path(__file__).parents[1] / "docs" / "command-line.md"
 PROGRAM = [sys.executable, "-m", "stapes"]
 
 
@@ -40,10 +42,17 @@ def main() -> None:
         files = [folder / f"{hours}.wav" for hours in (1, 10)]
         for path in files:
             write_hours(path, folder / "clip.wav", int(path.stem))
-        print("| Command | 1 hour | 10 hours |\n|---|---|---|")
+        rows = []
         for command, output in (("detect", "out.rttm"), ("trim", "out.wav")):
             cells = (measure(command, path, "-o", folder / output, "--force") for path in files)
-            print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+            rows.append([f"`{command}`", *cells])
+
+    from stapes.evaluation.tables import markdown_table
+
+    table = markdown_table(["Command", "1 hour", "10 hours"], rows)
+    page = PAGE.read_text(encoding="utf-8")
+    PAGE.write_text(re.sub(r"\| Command \| 1 hour .*\n(\|.*\n)*", table, page), encoding="utf-8")
+    print(table)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,18 @@ def test_a_sound_cards_drift_follows_the_timestamps(tmp_path, pace):
     assert lags(read_mono(path), SOURCE)[-1] == pytest.approx(20 * (pace - 1), abs=0.05)
 
 
+def test_timestamps_that_stand_still_cost_no_audio(tmp_path):
+    path = encode(tmp_path / "a.mka", SOURCE, "flac", retime=lambda seconds: seconds / 10)
+    np.testing.assert_array_equal(read_mono(path), SOURCE)
+
+
+def test_a_file_that_begins_before_zero_is_read_from_its_first_sound(tmp_path):
+    options = {"retime": lambda seconds: seconds - 0.3, "avoid_negative_ts": "disabled"}
+    path = encode(tmp_path / "a.mka", SOURCE, "flac", **options)
+    np.testing.assert_array_equal(read_mono(path), SOURCE)
+    np.testing.assert_array_equal(read_mono(path, start_seconds=9), SOURCE[144_000:])
+
+
 def test_a_broadcasts_clock_may_start_again_or_leap(tmp_path):
     first = encode(tmp_path / "1.ts", SOURCE[:184_320], "mp2").read_bytes()
     for clock in (0, 20_000):

@@ -82,6 +82,8 @@ class CountingDecoder(Decoder):
             if packet.stream_index != index:
                 continue
             sizes.add(size)
+            if self._first_offset is None:
+                self._first_offset = packet.pos or 0
             header, offset, size = _header(packet), packet.pos or 0, packet.size
             follows = offset == self._read_to
             if steady_from < self._end < skip_to - LEAD_SECONDS * (not skipped):
@@ -100,7 +102,7 @@ class CountingDecoder(Decoder):
                 if skipped and follows:  # it needed a frame that was passed over
                     self._pass_over(header, size)
                 continue
-            loss = None if follows and offset else self._loss_before(offset)
+            loss = None if follows else self._loss_before(offset)
             self._read_to, self._last_header = offset + size, header
             synced, skipped = synced or framed, 0
             for frame in frames:
@@ -110,7 +112,7 @@ class CountingDecoder(Decoder):
         yield from self._drained()
         yield self._end, 0.0, None, None
         self._ends_whole = size in sizes and self.track.part.size - self._read_to < _PADDING_BYTES
-        self.shortfall = self._missing_end() or self._undecoded_end()
+        self.shortfall = self.shortfall or self._missing_end() or self._undecoded_end()
 
     def _pass_over(self, header: int, size: int) -> bool:
         """Count a frame without decoding it, if it lasts as long as the one before."""
@@ -147,8 +149,7 @@ class CountingDecoder(Decoder):
 
     def _loss_before(self, offset: int) -> Loss | None:
         """Judge the bytes since the last good frame, and count the time of any that were audio."""
-        if self._first_offset is None:
-            self._first_offset = offset
+        if not self._read_to:  # a recording of a stream begins inside a frame
             return None
         count = offset - self._read_to
         between = self.track.read(self._read_to, min(count, _PADDING_BYTES)) if count > 0 else b""
@@ -159,7 +160,7 @@ class CountingDecoder(Decoder):
             return None
         if self._seconds_per_lost_byte is None:
             self._seconds_per_lost_byte = self._measure_loss() if self._stated_seconds() else 0.0
-        usual = self._end / (self._read_to - self._first_offset)
+        usual = self._end / (self._read_to - (self._first_offset or 0))
         self._end += count * (self._seconds_per_lost_byte or usual)
         exact = bool(self._seconds_per_lost_byte) and self._lost_bytes == count
         return Loss("some of it cannot be decoded", exact=exact)
@@ -178,5 +179,5 @@ class CountingDecoder(Decoder):
         tail = self.track.read(self._read_to, 4 * _PADDING_BYTES)
         marker = self._last_header.to_bytes(_HEADER_BYTES, "little")[:3]
         more = self._bits.sync and self._bits.frames(self._last_header) and tail.count(marker) > 2
-        lost = self._first_offset is None or (more and not TAG.match(tail))
+        lost = not self._read_to or (more and not TAG.match(tail))
         return "its last frames cannot be decoded" if lost else None

@@ -23,8 +23,8 @@ LEAD_SECONDS = 0.5
 """How long before a range decoding begins."""
 _SLACK_SECONDS = 0.25
 _MOST_RETRIES = 2000
-_DOUBTED_PACKETS = 50
-"""A gap within so many frames of a flagged packet or of skipped bytes is a loss."""
+_LEADING_BYTES = 1 << 13
+_TRAILING_BYTES = 1 << 20
 _CLOCK_PROBES = 16
 _AMR_PAUSES = {"amrnb": (8, 15), "amrwb": (9, 14, 15)}
 _CHECKSUMMED = ("flac", "tta", "wavpack")
@@ -38,11 +38,7 @@ class Loss(NamedTuple):
     """If not, it is damage only when the timestamps also show a gap."""
     exact: bool = True
     """Whether the file shows how much was lost."""
-    placed: bool = True
-    """Whether it was lost just here, even if the next few timestamps run on as if it was not."""
 
-
-_INCOMPLETE = Loss("packets are missing", certain=False, placed=False)
 
 Piece: TypeAlias = tuple[float | None, float, "av.AudioFrame | None", Loss | None]
 """A timestamp, a length in seconds, and a frame. A piece with no frame marks the stated end."""
@@ -79,6 +75,8 @@ class Decoder:
         if self._codec.name in _CHECKSUMMED:
             self._codec.options = {"err_detect": "crccheck+explode"}
         self._tick = float(track.stream.time_base or 0)
+        decoders = (stream.codec_context for stream in track.container.streams)
+        self._bytes_per_second = sum(decoder.bit_rate or 0 for decoder in decoders if decoder) / 8
         self._first_offset: int | None = None
         self._first_packet: Packet | None = None
         self._unreadable: str | None = None
@@ -89,6 +87,8 @@ class Decoder:
         pieces = self._decoded(self._packets(), from_start=True)
         for given, piece in enumerate(pieces, 1):
             yield piece
+            if given == 1:  # a file that was cut without encoding may begin before 0
+                wanted_from += min((piece[0] or self.origin) - self.origin, 0)
             reached = (piece[0] or 0) + piece[1]
             if reached > self.origin + SETTLING_SECONDS:
                 if wanted_from - reached > LONGEST_PAGE_SECONDS / 2:
@@ -119,6 +119,9 @@ class Decoder:
                     self.track.container.seek(offset, unsupported_byte_offset=True)
             except IndexError:  # PyAV's, at the very end, if a track appeared after opening
                 break
+        else:
+            if self.track.part.size - offset > _TRAILING_BYTES:
+                self.shortfall = self._unreadable
         self.track.check_interrupt()
 
     def _decode(self, packet: "Packet | None") -> list[av.AudioFrame]:
@@ -141,7 +144,7 @@ class Decoder:
         ticks = [float(each.time_base or 0) for each in self.track.container.streams]
         watched = part.first_packet is not None or bool(part.breaks)
         read_to = part.first_packet if from_start else None
-        loss, failed_seconds, started, doubted = None, 0.0, False, 0
+        loss, failed_seconds, started = None, 0.0, False
         for packet in packets:
             if self._first_offset is None:
                 self._first_packet, self._first_offset = packet, packet.pos or 0
@@ -149,20 +152,15 @@ class Decoder:
             if watched and (offset := packet.pos) is not None:
                 if read_to is not None and part.lost_between(read_to, offset):
                     loss = loss or Loss("some of it cannot be read", False)
-                    doubted = _DOUBTED_PACKETS
                 read_to = max(read_to or 0, offset) + packet.size
             number = packet.stream_index
             end = ((packet.pts or 0) + (packet.duration or 0)) * ticks[number]
             if end > self._end:
                 self._end = end
-            if packet.is_corrupt:
-                doubted = _DOUBTED_PACKETS
             if number != index:
                 continue
             if self._unreadable:
                 loss = loss or Loss(self._unreadable, False)
-            if doubted:
-                loss, doubted = loss or _INCOMPLETE, doubted - 1
             try:
                 frames = self._decode(packet)
             except av.FFmpegError as error:
@@ -268,15 +266,17 @@ class Decoder:
         stated = (track.stream.duration or 0) * self._tick
         stated = stated or (container.duration or 0) / av.time_base
         # An estimate is the size over the bit rate, so it asks for just the bytes that are there.
-        decoders = (stream.codec_context for stream in container.streams)
-        asked = stated * sum(decoder.bit_rate or 0 for decoder in decoders if decoder) / 8
-        size = track.part.size
-        return 0 if 0.999 * (size - (self._first_offset or 0)) <= asked <= 1.001 * size else stated
+        least = track.part.size - (self._first_offset or 0)
+        most = least + _LEADING_BYTES if track.kind == "mp3" else track.part.size  # cover art
+        return 0 if 0.999 * least <= stated * self._bytes_per_second <= 1.001 * most else stated
 
     def _missing_end(self) -> str | None:
         if missing := self.track.part.missing_bytes:
             return f"its header promises {missing} more bytes"
         stated = self._stated_seconds()
-        if stated - self._end > _SLACK_SECONDS:
+        # A picture's last frame may not say how long it stays.
+        rates = (float(video.average_rate or 1) for video in self.track.container.streams.video)
+        last_picture = 1 / min(1.0, *rates) if self.track.has_picture else 0
+        if stated - self._end > _SLACK_SECONDS + last_picture:
             return f"its header promises {stated:.2f} s"
         return None

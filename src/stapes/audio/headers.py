@@ -195,6 +195,11 @@ def _check_chunks(file: BinaryIO, part: Part, head: bytes) -> None:
 
 
 def _check_avi(file: BinaryIO, part: Part) -> None:
+    # Its durations are often wrong, so they count only if the index, which comes last, is gone.
+    offset = _RIFF.first
+    while (chunk := _RIFF.at(file, part, offset))[0] in (b"LIST", b"JUNK"):
+        offset = _RIFF.after(offset, chunk[1])
+    part.states_duration = chunk[0] not in (b"idx1", b"RIFF", b"")
     offset = 0
     while (chunk := _RIFF.at(file, part, offset))[0] == b"RIFF":
         if offset and part.read(file, offset + 8, 4) != b"AVIX":
@@ -216,6 +221,8 @@ def _check_asf(file: BinaryIO, part: Part, head: bytes) -> None:
     if (properties := header.find(b"\xa1\xdc\xab\x8c")) > 0:
         part.framing_bytes = int.from_bytes(header[properties + 96 : properties + 100], "little")
         part.first_packet = data
+        # Its duration may outlast its packets, so it counts only if the last one is blank.
+        part.states_duration = not any(part.read(file, data + stated - part.framing_bytes, 16))
 
 
 def _check_mp4(file: BinaryIO, part: Part) -> None:
@@ -283,7 +290,7 @@ def _check_flv(file: BinaryIO, part: Part) -> None:
         if header[0] != 18 and not is_setup:
             break
         offset += 15 + int.from_bytes(header[1:4])
-    part.first_packet = offset
+    part.first_packet, part.framing_bytes = offset, 2048  # a stream repeats its description
 
 
 def _ogg_links(file: BinaryIO, rest: Part) -> Iterator[Part]:

@@ -7,7 +7,7 @@ short overlap is cut, and a clock that starts again carries on from the time rea
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TypeAlias
 
 import av
@@ -66,6 +66,30 @@ class _Pieces:
         return next((loss for loss in losses if loss and not loss.certain), None)
 
 
+def _lasting_step(step: float, loss: Loss | None, coming: Iterator[float]) -> float:
+    """How far the clock really moved before a frame. Jitter and wrong timestamps do not last."""
+    if step < -_TOLERANCE_SECONDS:
+        return 0.0 if any(later >= -_TOLERANCE_SECONDS for later in coming) else step
+    if step > _TOLERANCE_SECONDS:
+        for later in coming:
+            if abs(later) <= _TOLERANCE_SECONDS:
+                return 0.0
+            if 0 < later < step - _TOLERANCE_SECONDS:
+                step = later
+        return step
+    if loss and loss.exact:
+        # Timestamps within a page are worked out, so the next page is the first to show a loss.
+        return next((later for later in coming if later > _TOLERANCE_SECONDS), step)
+    return step if loss and loss.certain else 0.0
+
+
+def _stands_still(step: float, coming: Iterator[float]) -> bool:
+    """Whether timestamps fall ever further behind, so that following them would drop the audio."""
+    steps = [step, *coming]
+    falls = sum(later < earlier - _ROUNDING_SECONDS for earlier, later in pairwise(steps))
+    return falls > len(steps) / 4 and steps[-1] < step - _LONGEST_OVERLAP_SECONDS
+
+
 class Timeline:
     """The frames of tracks that follow one another, from about ``start`` to ``end`` seconds."""
 
@@ -111,22 +135,24 @@ class Timeline:
         began, end = self.seconds, self._end + _ROUNDING_SECONDS
         pieces = _Pieces(decoder.pieces(self._start - began + decoder.origin))
         due = math.nan  # the timestamp that would follow on
+        clock_runs = True
         for time, seconds, frame, loss in pieces:
             if frame is None:
                 if time and not decoder.has_timestamps:  # its last frames may have been passed over
                     self.seconds += time - due
                 continue
             if math.isnan(due):
-                due = decoder.origin
-            step = 0.0 if time is None else time - due
+                on_time = time is not None and time - decoder.origin <= _TOLERANCE_SECONDS
+                due = (time or 0) if on_time else decoder.origin
+            step = time - due if time is not None and clock_runs else 0.0
             if loss or not -_TOLERANCE_SECONDS <= step <= _TOLERANCE_SECONDS:
-                settling = self.seconds - began < SETTLING_SECONDS
-                step = self._true_step(step, loss, pieces.steps(due + seconds))
+                step = _lasting_step(step, loss, pieces.steps(due + seconds))
+                if step < 0 and _stands_still(step, pieces.steps(due + seconds)):
+                    clock_runs, step = False, 0.0
                 due += step
+                settling = self.seconds - began < SETTLING_SECONDS
                 step = self._judged(step, loss or pieces.doubt(), decoder, settling)
             else:
-                if self.seconds == began:
-                    due += step
                 step = 0.0
             yield step, frame
             due += seconds
@@ -136,32 +162,13 @@ class Timeline:
         if decoder.shortfall:
             self._on_damage(self.seconds, decoder.shortfall, decoder.has_timestamps)
 
-    @staticmethod
-    def _true_step(step: float, loss: Loss | None, coming: Iterator[float]) -> float:
-        """How far the clock really moved before this frame."""
-        # Jitter and wrong timestamps do not last, so the clock moved only as far as it stays.
-        if step < -_TOLERANCE_SECONDS:
-            return 0.0 if any(later >= -_TOLERANCE_SECONDS for later in coming) else step
-        if step > _TOLERANCE_SECONDS:
-            for later in coming:
-                if abs(later) <= _TOLERANCE_SECONDS:
-                    return 0.0
-                if 0 < later < step - _TOLERANCE_SECONDS:
-                    step = later
-            return step
-        if loss and loss.placed and loss.exact:
-            # Timestamps within a page are worked out, so the next page is the first to show a loss.
-            return next((later for later in coming if later > _TOLERANCE_SECONDS), step)
-        return step if loss and loss.certain else 0.0
-
     def _judged(self, step: float, loss: Loss | None, decoder: Decoder, settling: bool) -> float:
         """The gap or overlap that a step of the clock stands for. Any damage is reported."""
         if not loss and decoder.gap_is_loss and self.seconds >= self._start:
             loss = Loss("frames are missing", certain=False)
         certain = loss is not None and loss.certain
-        if not certain and abs(step) <= (
-            _CODEC_DELAY_SECONDS if settling and not loss else _ROUNDING_SECONDS
-        ):
+        ignored = _CODEC_DELAY_SECONDS if settling and not loss else _ROUNDING_SECONDS
+        if not certain and abs(step) <= ignored:
             return 0.0
         wanted = self.seconds + step - max(self.seconds, self._start)
         new_clock = decoder.may_change_clock and wanted > LONGEST_DROPOUT_SECONDS
