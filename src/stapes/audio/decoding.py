@@ -179,8 +179,8 @@ class Decoder:
         yield from self._drained()
         if loss and (failed_seconds > _SLACK_SECONDS or (from_start and not started)):
             self.shortfall = loss.reason
-        if self.track.kind == "ogg" and stream.duration:
-            yield ((stream.start_time or 0) + stream.duration) * tick, 0.0, None, None
+        if self.track.kind == "ogg" and stream.duration:  # which places the last page after a loss
+            yield (max(stream.start_time or 0, 0) + stream.duration) * tick, 0.0, None, None
 
     def _drained(self) -> Iterator[Piece]:
         try:
