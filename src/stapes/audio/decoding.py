@@ -23,7 +23,7 @@ LEAD_SECONDS = 0.5
 """How long before a range decoding begins."""
 _SLACK_SECONDS = 0.25
 _MOST_RETRIES = 2000
-_LEADING_BYTES = 1 << 13
+_LEADING_BYTES = 128
 _TRAILING_BYTES = 1 << 20
 _CLOCK_PROBES = 16
 _AMR_PAUSES = {"amrnb": (8, 15), "amrwb": (9, 14, 15)}
