@@ -4,14 +4,15 @@ from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, overload
+from itertools import groupby
+from typing import Any, Self, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stapes import _engine
 from stapes.audio.resampling import checked_rate
-from stapes.audio.samples import Chunk, ChunkReader, Encoding, is_pcm_bytes, to_float32
+from stapes.audio.samples import Chunk, ChunkReader, Encoding, as_samples, is_pcm_bytes, to_float32
 from stapes.errors import StapesError
 from stapes.model import ModelChoice
 from stapes.model_file.layers import SAMPLE_RATE
@@ -126,14 +127,12 @@ class Stream:
         self._segmenter.reset(0)
         self._speaking = False
 
-    def new_reader(self) -> ChunkReader:
-        """Turns chunks into arrays as this stream does, for a caller who keeps the audio."""
-        return deepcopy(self._scorer.reader)
-
 
 PRE_ROLL_SECONDS = 0.2
 MAX_UTTERANCE_SECONDS = 30.0
 """What Whisper and its kin take at once."""
+_LOOSE_BYTES = 1 << 16
+"""Small chunks are joined when there is this much of them, as NumPy's cost is by the call."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,39 +148,65 @@ class Utterance:
     """What ``detect`` gives: the same span without the pre-roll."""
 
 
+def _kind(chunk: Any) -> tuple[object] | None:
+    """Equal for chunks that can be joined. A bare dtype would take None for float64."""
+    return None if type(chunk) is bytes else (chunk.dtype,)
+
+
 class UtteranceCutter:
     """Feeds a new ``Stream``, and keeps only the audio that an utterance may still need."""
 
     def __init__(self, stream: Stream, pre_roll_seconds: float = PRE_ROLL_SECONDS) -> None:
         check_range("pre_roll_seconds", pre_roll_seconds)
         self._stream = stream
-        self._reader = stream.new_reader()
+        self._reader = ChunkReader(stream.channels, stream.encoding)
         self._pre_roll = to_samples(pre_roll_seconds, stream.sample_rate)
+        self._loose: list[Any] = []
+        """The newest chunks: bytes, and flat arrays."""
+        self._loose_bytes = 0
         self._kept: deque[NDArray[Any]] = deque()
         self._first_kept = 0
         self._last_end = 0
-        self._since_release = 0
         self._open_since: float | None = None
 
     def push(self, chunk: Chunk) -> tuple[list[Event], list[Utterance]]:
         """The events of ``Stream.push``, and the utterances that they complete."""
-        samples, leftover = self._reader.shaped(chunk)
-        events = self._stream.push(samples)
-        self._reader.accept(samples, leftover)
-        if len(samples):
-            self._kept.append(samples.copy())  # audio drivers reuse their buffers
-        self._since_release += len(samples)
-        if events or self._since_release >= self._stream.sample_rate:
-            return events, self._cut(events)
-        return events, []
+        # Audio drivers reuse their buffers, so all but bytes are copied.
+        if type(chunk) is bytes or (type(chunk) is not np.ndarray and is_pcm_bytes(chunk)):
+            events = self._stream.push(chunk)
+            kept: Any = bytes(cast(bytes, chunk))
+            size = len(kept)
+        else:
+            samples = chunk if type(chunk) is np.ndarray else as_samples(chunk)
+            events = self._stream.push(samples)
+            kept, size = samples.flatten(), samples.nbytes
+        if size:
+            self._loose.append(kept)
+            self._loose_bytes += size
+        return events, self._cut(events) if events or self._loose_bytes >= _LOOSE_BYTES else []
 
     def flush(self) -> tuple[list[Event], list[Utterance]]:
         """The same for ``Stream.flush``."""
         events = self._stream.flush()
+        finished = self._cut(events)
         self._reader.leftover = b""
-        return events, self._cut(events)
+        return events, finished
+
+    def _join_loose(self) -> None:
+        reader = self._reader
+        reader.channels = self._stream.channels  # which the first chunk may have decided
+        for kind, run in groupby(self._loose, _kind):
+            parts = list(run)
+            if kind is None:
+                joined: Any = b"".join(parts)
+            else:
+                joined = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            samples, reader.leftover = reader.shaped(joined)
+            self._kept.append(samples)
+        self._loose, self._loose_bytes = [], 0
 
     def _cut(self, events: list[Event]) -> list[Utterance]:
+        self._join_loose()
         finished = []
         for event in events:
             if self._open_since is None:
@@ -191,7 +216,6 @@ class UtteranceCutter:
                 self._open_since = None
         earliest = self._stream.horizon if self._open_since is None else self._open_since
         self._release(to_samples(earliest, self._stream.sample_rate) - self._pre_roll)
-        self._since_release = 0
         return finished
 
     def _release(self, before: int) -> None:

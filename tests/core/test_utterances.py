@@ -91,3 +91,21 @@ def test_memory_is_bounded(conversation, start_threshold):
 def test_whole_audio_is_not_taken_for_chunks(whole):
     with pytest.raises(ValueError, match="iterable of chunks"):
         stapes.utterances(whole, sample_rate=16_000)
+
+
+def test_kinds_of_chunk_may_alternate(conversation):
+    kinds = [
+        lambda x: x,
+        lambda x: x.tobytes(),
+        lambda x: x / 32768,
+        lambda x: memoryview(x.tobytes()),
+        lambda x: x.astype(">i2")[None],
+        lambda x: (x / 32768).tolist(),
+    ]
+    pieces = np.array_split(conversation[:120_000], 200)
+    chunks = [kinds[index // 2 % len(kinds)](piece) for index, piece in enumerate(pieces)]
+    found = list(stapes.utterances(chunks, sample_rate=16_000))
+    assert spans(found) == spans(stapes.utterances(pieces, sample_rate=16_000)) != []
+    for utterance in found:
+        span = stapes.Segment(utterance.start, utterance.end).to_slice(16_000)
+        np.testing.assert_array_equal(utterance.audio * 32768, conversation[span])

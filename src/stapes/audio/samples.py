@@ -67,7 +67,7 @@ def as_samples(chunk: Chunk) -> NDArray[Any]:
     if type(chunk) is np.ndarray and chunk.dtype in _NATIVE and chunk.ndim in (1, 2):
         return chunk
     try:
-        array = np.asarray(chunk.detach() if hasattr(chunk, "detach") else chunk)
+        array = np.asarray(chunk.detach().numpy() if hasattr(chunk, "detach") else chunk)
     except (TypeError, ValueError) as error:
         raise StapesError(f"audio must be an array of samples or PCM bytes: {error}") from error
     kind, width = array.dtype.kind, array.dtype.itemsize
@@ -142,14 +142,10 @@ class ChunkReader:
         """The whole samples that ``chunk`` holds or completes."""
         samples, leftover = self.shaped(chunk)
         check_floats(samples)
-        self.accept(samples, leftover)
-        return samples
-
-    def accept(self, samples: NDArray[Any], leftover: bytes) -> None:
-        """Move past a chunk, given what ``shaped`` made of it."""
         self.leftover = leftover
-        if self.channels is None and (len(samples) or leftover):
+        if len(samples) or leftover:
             self.channels = samples.shape[1]
+        return samples
 
     def shaped(self, chunk: Any) -> tuple[NDArray[Any], bytes]:
         """What ``read`` would give, with its values unchecked, and the bytes then left over."""
