@@ -1,6 +1,6 @@
 """Run the same programs on the real packages and on ours, and score both against true labels.
 
-    python benchmarks/drop_in.py LABELLED_FOLDER [LABELLED_FOLDER ...]
+    python benchmarks/drop_in.py [--write] LABELLED_FOLDER [LABELLED_FOLDER ...]
 
 Prints a Markdown table of F1 on 10 ms frames, pooled over each folder's files. Needs silero-vad
 and webrtcvad-wheels, which the dev extra has.
@@ -16,6 +16,7 @@ import numpy as np
 import silero_vad
 import torch
 import webrtcvad
+from pages import write_table
 
 from stapes.audio import find_audio, read_mono
 from stapes.compat import silero_vad as our_silero_vad
@@ -64,13 +65,22 @@ def labelled(folder: Path) -> list[tuple[np.ndarray, Spans]]:
 def f1(program: Program, module: Any, recordings: list[tuple[np.ndarray, Spans]]) -> float:
     found = np.concatenate([marked(program(module, audio), audio) for audio, _ in recordings])
     truth = np.concatenate([marked(spans, audio) for audio, spans in recordings])
-    return 2 * (found & truth).sum() / (found.sum() + truth.sum())
+    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
+
+
+def cell(theirs: float, ours: float) -> str:
+    """Both figures, with the higher in bold."""
+    both = (round(theirs, 3), round(ours, 3))
+    return " / ".join(f"**{each:.3f}**" if each > min(both) else f"{each:.3f}" for each in both)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="+")
-    folders = parser.parse_args().folders
+    parser.add_argument("--write", action="store_true", help="put the table in docs/switching.md")
+    arguments = parser.parse_args()
+    folders = arguments.folders
+    torch.set_num_threads(1)
     sets = [labelled(folder) for folder in folders]
     programs = {
         "`get_speech_timestamps`": (whole_file, silero_vad, our_silero_vad),
@@ -83,9 +93,12 @@ def main() -> None:
     for name, (program, *modules) in programs.items():
         scores = np.array([[f1(program, module, each) for module in modules] for each in sets])
         pairs = [*scores, scores.mean(axis=0)]
-        rows.append([name, *(f"{theirs:.3f} / {ours:.3f}" for theirs, ours in pairs)])
+        rows.append([name, *(cell(*pair) for pair in pairs)])
     header = ["F1, theirs / ours", *(folder.name for folder in folders), "Mean"]
-    print(markdown_table(header, rows), end="")
+    table = markdown_table(header, rows)
+    print(table, end="")
+    if arguments.write:
+        write_table("switching.md", "drop-in", table)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Check the engine's resampler against SciPy's, by the AUC that each leads to.
 
-    python benchmarks/input_rates.py LABELLED_FOLDER [LABELLED_FOLDER ...]
+    python benchmarks/input_rates.py [--write] LABELLED_FOLDER [LABELLED_FOLDER ...]
 
 Each recording is taken from 16 kHz to each rate. It is then scored twice: as it is, through the
 input stage, and after SciPy has brought it back to 16 kHz. The AUC is that of the live output on
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pages import write_table
 from scipy.signal import resample_poly
 from scipy.stats import mannwhitneyu
 
@@ -78,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--models", nargs="+", default=["base", "tiny"])
+    parser.add_argument("--write", action="store_true", help="put the table in docs/input.md")
     arguments = parser.parse_args()
     sets = [labelled(folder) for folder in arguments.folders]
     rows, worst = [], 0.0
@@ -86,7 +88,10 @@ def main() -> None:
         worst = max(worst, *(theirs - ours for ours, theirs in means))
         rows.append([f"{rate:,}", *(f"{ours:.4f} / {theirs:.4f}" for ours, theirs in means)])
     header = ["Hz", *(f"`{model}`, input stage / SciPy" for model in arguments.models)]
-    print(markdown_table(header, rows), end="")
+    table = markdown_table(header, rows)
+    print(table, end="")
+    if arguments.write:
+        write_table("input.md", "rates", table)
     if worst > TOLERANCE:
         raise SystemExit(f"the input stage loses {worst:.4f}")
 

@@ -172,12 +172,12 @@ class UtteranceCutter:
     def push(self, chunk: Chunk) -> tuple[list[Event], list[Utterance]]:
         """The events of ``Stream.push``, and the utterances that they complete."""
         # Audio drivers reuse their buffers, so all but bytes are copied.
-        if type(chunk) is bytes or (type(chunk) is not np.ndarray and is_pcm_bytes(chunk)):
+        if is_pcm_bytes(chunk):
             events = self._stream.push(chunk)
             kept: Any = bytes(cast(bytes, chunk))
             size = len(kept)
         else:
-            samples = chunk if type(chunk) is np.ndarray else as_samples(chunk)
+            samples = np.asarray(chunk) if isinstance(chunk, np.ndarray) else as_samples(chunk)
             events = self._stream.push(samples)
             kept, size = samples.flatten(), samples.nbytes
         if size:

@@ -83,6 +83,13 @@ def test_tones_keep_their_level_and_their_time(run, rate):
     assert np.abs(output - exact)[70:-70].max() < 30_000 * 0.002
 
 
+@pytest.mark.parametrize("rate", RATES)
+def test_the_top_of_the_pass_band_loses_under_half_a_decibel(run, rate):
+    hertz = 6_500 if rate > 16_000 else rate * (0.43 if rate >= 6_000 else 0.4)
+    output = run(np.rint(tones([hertz], rate, 0.1)[0]).astype(np.int16), rate)
+    assert abs(20 * np.log10(np.std(output[70:-70]) * np.sqrt(2) / 30_000)) < 0.5
+
+
 @pytest.mark.parametrize("rate", COMMON_RATES)
 def test_speech_matches_scipy(run, conversation, rate):
     low_pass = signal.butter(12, 0.35 * min(rate, 16_000), fs=16_000, output="sos")
@@ -107,6 +114,14 @@ def test_chunks_room_and_kernels_change_nothing_and_the_clock_runs_on(run, rate)
 def test_an_offset_comes_out_flat_from_end_to_end(run, rate, count):
     output = run.twice(np.full(count, -8_191, np.int16), rate)
     np.testing.assert_array_equal(output, np.full(2 * count * 16_000 // rate, -8_191))
+
+
+def test_the_manuals_example_compiles(tmp_path):
+    page = (RUNTIME.parent / "docs" / "input.md").read_text(encoding="utf-8")
+    example = page.split("```c\n")[1].split("```")[0]
+    declared = "#include <stddef.h>\n#include <stdint.h>\nvoid detect(const int16_t *, size_t);\n"
+    (tmp_path / "example.c").write_text(declared + example)
+    call("gcc", *WARNINGS, "-fsyntax-only", tmp_path / "example.c")
 
 
 def test_neon_gives_the_same_bits(run, tmp_path):

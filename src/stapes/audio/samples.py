@@ -149,9 +149,11 @@ class ChunkReader:
 
     def shaped(self, chunk: Any) -> tuple[NDArray[Any], bytes]:
         """What ``read`` would give, with its values unchecked, and the bytes then left over."""
-        is_array = isinstance(chunk, np.ndarray)
-        if (self.width == 1 and chunk.dtype == np.uint8) if is_array else is_pcm_bytes(chunk):
-            return self._from_bytes(self.leftover + (chunk.tobytes() if is_array else bytes(chunk)))
+        if is_pcm_bytes(chunk):
+            return self._from_bytes(self.leftover + bytes(chunk))
+        if self.width == 1 and isinstance(chunk, np.ndarray) and chunk.dtype == np.uint8:
+            expanded = _engine.Scorer.expand(chunk.tobytes(), self.code)
+            chunk = np.ndarray(chunk.shape, np.int16, expanded)
         samples = as_samples(chunk)
         if self.leftover and samples.size:
             raise StapesError("the last PCM bytes ended inside a sample, so an array cannot follow")
