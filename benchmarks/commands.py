@@ -2,7 +2,7 @@
 
     python benchmarks/commands.py
 
-Needs Linux or macOS, the plot extra, and 2 GB of temporary space.
+Needs Linux or macOS, the plot extra, and 1 GB of temporary space.
 """
 
 import os
@@ -20,7 +20,7 @@ from stapes.audio.writing import write_samples
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "command-line.md"
 RATE = 44_100
-MINUTES = 30
+MINUTES = 20
 RUNS = 2
 COMMANDS = {
     "`detect`": "detect -o out.csv",

@@ -16,8 +16,8 @@ _MIXED_AT_ONCE = 1 << 21
 """Samples of all channels. A mix chooses its weights once for this many, which is many seconds."""
 
 
-def check_rereadable(path: Path) -> None:
-    """Detection reads the audio once, and copying reads it again."""
+def check_is_file(path: Path) -> None:
+    """For the commands that read their input twice, or name an output after it."""
     if str(path) == "-" or (path.exists() and not path.is_file()):
         raise StapesError(f"{path}: this command needs a file, not a folder or a pipe")
 

@@ -43,10 +43,12 @@ def command(
 ) -> None:
     """Draw the waveform, spectrogram, probability and segments."""
     require("plot", "matplotlib")
+    from stapes.audio.excerpts import check_is_file
     from stapes.cli.overview import survey
     from stapes.cli.plotting import draw_recording
     from stapes.labels import read_labels
 
+    check_is_file(file)
     if speech_labels and not labels:
         raise StapesError("--speech-label needs --labels")
     output = output or Path(f"{file.stem}.png")

@@ -52,7 +52,7 @@ def command(
     settings: SegmenterSettings,
 ) -> None:
     """Write one file for each utterance, and a JSON Lines manifest."""
-    from stapes.audio.excerpts import check_rereadable
+    from stapes.audio.excerpts import check_is_file
     from stapes.audio.writing import Conversion, check_suffix
     from stapes.cli.splitting import MANIFEST_NAME, Splitter, UnfinishedClips
 
@@ -67,7 +67,7 @@ def command(
     unfinished = UnfinishedClips(output)
     batch = Batch(inputs, output, left_out=unfinished.read())
     for item in batch.inputs:
-        check_rereadable(item.path)
+        check_is_file(item.path)
     batch.check_output(output / MANIFEST_NAME, force)
     output.mkdir(parents=True, exist_ok=True)
 

@@ -38,10 +38,10 @@ def command(
     settings: SegmenterSettings,
 ) -> None:
     """Write the speech only. By default it keeps the source's rate and channels."""
-    from stapes.audio.excerpts import ExcerptWriter, check_rereadable
+    from stapes.audio.excerpts import ExcerptWriter, check_is_file
     from stapes.audio.writing import Conversion
 
-    check_rereadable(file)
+    check_is_file(file)
     check_writable(output, force=force, inputs=[file])
     detector = Detector(load_model(model), settings, channel, reading)
     conversion = Conversion(sample_rate, mono, bit_rate, channel)
