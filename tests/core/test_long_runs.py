@@ -54,7 +54,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path, conversation, command):
     peaks = []
     for repeats in (2, 30):
         path = write_wav(tmp_path / f"{repeats}.wav", np.tile(conversation, repeats))
-        peaks.append(peak_kilobytes(command, path, "-o", tmp_path / f"{repeats}-out.wav"))
+        output = tmp_path / f"{repeats}-out.{'csv' if command == 'detect' else 'wav'}"
+        peaks.append(peak_kilobytes(command, path, "-o", output))
     assert peaks[1] < 1.1 * peaks[0]
 
 
