@@ -63,7 +63,9 @@ def positioned_blocks(
                 yield from placed(converter.resample(None))
             # FFmpeg's converter starts a thread for each core, so it is used only where needed.
             same = (batch.layout.nb_channels, batch.sample_rate) == (layout.nb_channels, rate)
-            ready = same and sample_format in (None, stored)
+            # PyAV 18.0 crashes when asked for the planes of a frame that has eight or more.
+            many_planes = batch.format.is_planar and layout.nb_channels >= 8
+            ready = same and sample_format in (None, stored) and not many_planes
             converter = None if ready else av.AudioResampler(sample_format or "flt", layout, rate)
             setup = current
         position += round(gap * rate)
