@@ -46,7 +46,7 @@ def main() -> None:
                 stored
             )
     sizes = Counter(language for language, _ in speakers)
-    settings = SceneSettings(no_speech_share=0, murmur_share=0, snr_db=(0, 20))
+    settings = SceneSettings(no_speech_share=0, snr_db=(0, 20))
     options.folder.mkdir(parents=True)
     rows, written = [("path", "language")], Counter[str]()
     names = list(speakers)
@@ -60,7 +60,7 @@ def main() -> None:
         scenes = [mix_scene(corpus, settings, rng) for _ in range(SCENES_PER_SPEAKER)]
         path = options.folder / f"speaker-{index}.wav"
         path.write_bytes(wav_bytes(np.concatenate([scene.samples for scene in scenes])))
-        spoken = runs(np.concatenate([scene.scores[:, 2] > 0 for scene in scenes])) / 100
+        spoken = runs(np.concatenate([scene.labels > 0 for scene in scenes])) / 100
         path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\tspeech\n" for a, b in spoken))
         rows.append((path.name, language))
     with (options.folder / "clips.csv").open("w", newline="", encoding="utf-8") as file:

@@ -20,6 +20,7 @@ from stapes.corpus.pools import load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.targets import per_step
 from stapes.model_file.layers import Frontend
+from stapes.scoring import Scorer
 from stapes.training.recipe import load_recipe
 
 MISS_COSTS = (4, 2, 1, 0.5)
@@ -55,8 +56,8 @@ def main() -> None:
     scores, labels = [], []
     for seed in range(arguments.scenes):
         scene = mix_scene(held_out, recipe.scenes, np.random.default_rng(seed))
-        scores.append(stapes.probabilities(scene.samples, 16_000).values)
-        labels.append(per_step(scene.scores[:, 2], Frontend()) >= 0.5)
+        scores.append(Scorer().push(scene.samples))
+        labels.append(per_step(scene.labels, Frontend()) >= 0.5)
 
     measured = {
         "model": model.name,

@@ -16,13 +16,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from claims import ANGLES, SEEDS, best_angle, seeded
+from claims import SEEDS, seeded
 
-from stapes.evaluation.detectors.interface import Detector, load_detector
+from stapes.evaluation.detectors.interface import RunnableDetector, load_detector
 from stapes.evaluation.detectors.scoring import score_recording
 from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.protocol import WINDOW_SAMPLES, windows
 from stapes.evaluation.sets.recordings import read_folders
+from stapes.evaluation.tables import markdown_table
 from stapes.model_file.features import engine_features
 from stapes.training.network.modules import Network
 from stapes.training.stages.calibrate import shift_integer
@@ -61,7 +62,7 @@ def validation_auc(folder: Path, name: str) -> float:
     return float(record["validation"]["auc"])
 
 
-def detector(folder: Path, name: str, scratch: Path) -> Detector:
+def detector(folder: Path, name: str, scratch: Path) -> RunnableDetector:
     run = name.partition(":")[0]
     model, path = Trained.load(folder / f"{run}.stapes"), folder / f"{run}.stapes"
     if name.endswith(FLOAT):
@@ -71,15 +72,19 @@ def detector(folder: Path, name: str, scratch: Path) -> Detector:
             features = torch.tensor(engine_features(network.frontend, samples))
             return np.asarray(network(features).sigmoid().flatten())
 
-        return Detector(name, lambda: push, WINDOW_SAMPLES, WINDOW_SAMPLES, "float")
+        return RunnableDetector(name, lambda: push, WINDOW_SAMPLES, WINDOW_SAMPLES, "float")
     if name.endswith(UNCALIBRATED) and model.integer:
         path, shift = scratch / path.name, result(folder, run)["stages"][-1]["shift"]
-        Trained(model.weights, shift_integer(model.integer, -shift)).save(path)
+        Trained(model.weights, shift_integer(model.integer, [-shift])).save(path)
     engine = load_detector(str(path))
-    return Detector(name, engine.start, engine.step_samples, engine.feed_samples, engine.protocol)
+    return RunnableDetector(
+        name, engine.start, engine.step_samples, engine.feed_samples, engine.protocol
+    )
 
 
-def score_set(folder: Path, detectors: Sequence[Detector], labelled: bool) -> dict[str, float]:
+def score_set(
+    folder: Path, detectors: Sequence[RunnableDetector], labelled: bool
+) -> dict[str, float]:
     """Each detector's window AUC, or its percentage of frames flagged where nobody speaks."""
     (found,) = read_folders([(folder, "labelled" if labelled else "no speech")])
     if found.skipped:
@@ -102,9 +107,7 @@ def spread(values: Sequence[float], digits: int = 3, sign: str = "") -> str:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
+    print(markdown_table(header, [list(map(str, row)) for row in rows]))
 
 
 def main() -> None:
@@ -154,12 +157,6 @@ def main() -> None:
         columns += [[s[run] for run in over_seeds("searched-2k" + variant)] for s in (noise, music)]
         rows.append([f"{when} calibration", *(spread(column, 1) for column in columns)])
     print_table(["2.1k, % flagged", "validation negatives", "noise", "music"], rows)
-
-    rows = []
-    for name, angle in ANGLES.items():
-        chosen = " (chosen)" * (name == best_angle(folder))
-        rows.append([*map(str, angle.values()), f"{validation_auc(folder, name):.4f}{chosen}"])
-    print_table(["margin", "repel_weight", "task_weight", "Validation AUC"], rows)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from stapes.corpus import store, synthetic
+from stapes.corpus import codecs, store, synthetic, voices
 from stapes.corpus.labellers import close_pauses, hysteresis, label
-from stapes.corpus.pools import load_corpus
+from stapes.corpus.pools import Pool, load_corpus
 from stapes.corpus.rooms import any_room, simulated_room
 from stapes.corpus.scenes import Scene, mix_scene
 from stapes.corpus.settings import DataSettings, SceneSettings, TargetSettings
@@ -20,6 +20,7 @@ from stapes.errors import StapesError
 from stapes.model import load_model
 from stapes.model_file.layers import Frontend
 from stapes.scoring import Scorer
+from stapes.training import examples
 from stapes.training.examples import build_examples
 
 
@@ -128,7 +129,7 @@ def scenes(corpus, count=12, **settings):
 
 
 def test_signal_scenes_hold_tones_and_no_speech(sides):
-    for scene in scenes(sides[0], 5, no_speech_share=1, signal_share=1):
+    for scene in scenes(sides[0], 5, no_speech_share=1, signal_share=1, lookalike_share=0):
         power = np.sort(np.abs(np.fft.rfft(scene.samples)) ** 2)
         assert not scene.scores.any() and power[-len(power) // 10 :].sum() > 0.9 * power.sum()
 
@@ -175,16 +176,16 @@ def test_a_step_is_taught_only_what_it_has_heard():
 
 def test_examples_do_not_depend_on_workers_or_interruptions(data, cache, sides):
     settings = SceneSettings(count=110, validation_count=5)
-    train, _ = build_examples(data, settings, Frontend(), cache)
+    train, _ = build_examples(data, settings, [Frontend()], cache)[Frontend()]
     whole = [np.array(getattr(train, field.name)) for field in fields(train)]
     assert 10 < train.negative.sum() < 60 and not train.labels[train.negative].any()
     (marker,) = cache.glob("scenes/*/100.done")
     marker.unlink()
     np.load(marker.with_name("features.npy"), "r+")[100:] = 0
-    resumed, _ = build_examples(data, settings, Frontend(), cache)
+    resumed, _ = build_examples(data, settings, [Frontend()], cache)[Frontend()]
     assert np.array_equal(resumed.features, whole[0])
     shutil.rmtree(marker.parent)
-    parallel, _ = build_examples(data, settings, Frontend(), cache, jobs=2)
+    parallel, _ = build_examples(data, settings, [Frontend()], cache, jobs=2)[Frontend()]
     assert all(map(np.array_equal, whole, (getattr(parallel, f.name) for f in fields(train))))
 
 
@@ -200,3 +201,81 @@ def test_examples_do_not_depend_on_workers_or_interruptions(data, cache, sides):
 def test_bad_scene_settings_are_refused(table):
     with pytest.raises(ValidationError):
         SceneSettings(**table)
+
+
+def test_a_scene_is_mixed_once_for_all_frontends(data, cache, sides, monkeypatch):
+    mixed = []
+    monkeypatch.setattr(examples, "mix_scene", lambda *given: mixed.append(1) or mix_scene(*given))
+    frugal, settings = Frontend("frugal", 18, 512), SceneSettings(count=3, validation_count=2)
+    both = build_examples(data, settings, [Frontend(), frugal], cache)
+    assert len(mixed) == 5
+    assert both[frugal][0].targets == pytest.approx(both[Frontend()][0].targets[:, 1::2], abs=1e-3)
+    alone = build_examples(data, settings, [frugal], cache)
+    assert len(mixed) == 5 and np.array_equal(alone[frugal][0].features, both[frugal][0].features)
+
+
+def test_an_unreadable_clip_is_named_and_left_out(data_folder, tmp_path, capsys):
+    folder = shutil.copytree(data_folder / "words", tmp_path / "words")
+    (folder / "clips.csv").unlink()
+    (folder / "broken.wav").write_bytes(b"RIFF and nothing more")
+    (folder / "moved.wav").symlink_to(tmp_path / "nowhere.wav")
+    for _ in ("labelling", "from the cache"):
+        both = load_corpus(DataSettings(speech=[folder]), tmp_path / "cache", 1)
+        assert sum(len(side.speech.clips) for side in both) == 10
+        said = capsys.readouterr().err
+        assert "broken.wav" in said and "moved.wav" in said
+
+
+def test_a_category_overrules_the_screening(data_folder, tmp_path):
+    folder = shutil.copytree(data_folder / "noise", tmp_path / "noise")
+    shutil.copy(data_folder / "speech/adult-1034-121119-0000.opus", folder / "parrot.opus")
+    (folder / "clips.csv").write_text("path,category\nparrot.opus,parrot\ntap.opus,\n")
+
+    def names(**keys):
+        data = DataSettings(speech=[data_folder / "words"], noise=[folder], **keys)
+        both = load_corpus(data, tmp_path / "cache", 1)
+        return {stored.clip.path.stem for side in both for stored in side.noise.clips}
+
+    assert names() == {"parrot", "tap"}
+    assert names(trust_categories=False) == {"tap"}
+
+
+def test_emphasis_multiplies_a_categorys_share(sides):
+    clips = [stored for side in sides for stored in side.noise.clips]
+    knocks = np.array([stored.clip.category == "knock" for stored in clips])
+    plain, stressed = (
+        np.diff(Pool(clips, "noise", emphasis=emphasis).cumulative, prepend=0)
+        for emphasis in ({}, {"*/KNOCK": 5})
+    )
+    assert knocks.any() and stressed / plain == pytest.approx(np.where(knocks, 5, 1))
+
+
+def periodicity(audio):
+    """The highest autocorrelation at the lag of a voice's pitch, in each loud 64 ms."""
+    frames = np.diff(audio, prepend=0)[: len(audio) // 1024 * 1024].reshape(-1, 1024)
+    frames = frames[frames.std(axis=1) > frames.std()]
+    lags = np.fft.irfft(np.abs(np.fft.rfft(frames, 2048)) ** 2)
+    return np.median(lags[:, 50:250].max(axis=1) / lags[:, 0])
+
+
+def likeness(first, second):
+    return np.corrcoef(*(frame_power(audio) ** 0.25 for audio in (first, second)))[0, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_whisper_keeps_the_timing_and_loses_the_pitch(sides, seed):
+    rng = np.random.default_rng(seed)
+    talk = mix_talk(rng, sides[0].speech).audio
+    whisper = voices.whispered(rng, talk)
+    assert likeness(np.diff(talk, prepend=0), whisper) > 0.6
+    assert periodicity(whisper) < 0.75 * periodicity(talk)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_codec_changes_the_sound_and_not_its_times(sides, seed):
+    rng = np.random.default_rng(seed)
+    talk = mix_talk(rng, sides[0].speech).audio
+    coded = codecs.coded(rng, talk)
+    assert coded.shape == talk.shape and np.std(coded - talk) > 0.1 * np.std(talk)
+    fits = [likeness(talk, np.roll(coded, 160 * frames)) for frames in range(-8, 9)]
+    assert abs(np.argmax(fits) - 8) <= 1

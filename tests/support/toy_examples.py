@@ -38,8 +38,8 @@ def toy_rows(frontend: Frontend, scenes: int = 64, seed: int = 0) -> Rows:
 def untrained(family: str):
     """A small network of either family. The window one is the real shape, narrowed."""
     if family == "streaming":
-        return initialise(*describe_network(SMALL_STREAMING), seed=0)
-    full = initialise(*describe_network(WindowNetwork(family="window")), seed=0)
+        return initialise(describe_network(SMALL_STREAMING), seed=0)
+    full = initialise(describe_network(WindowNetwork(family="window")), seed=0)
     return prune(full, widths_from_ratios(full, 3000, None))
 
 

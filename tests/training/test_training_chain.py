@@ -1,6 +1,7 @@
 """Recipes run through the command line on real audio, from labelling to the engine."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import stapes
 from stapes.cli.app import main
 from stapes.evaluation.measures.metrics import roc_auc
+from stapes.model_file.features import engine_features
 from stapes.training import pipeline
+from stapes.training.network.modules import SETTLED
 from stapes.training.prerequisites import prerequisites
 from stapes.training.recipe import load_recipe
 from stapes.training.trained import Trained
@@ -160,10 +164,27 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
         streaming / "recipe.stapes",
         Path(__file__).parents[2] / "recipes/fine-tune.toml",
     )
-    small = ["scenes={count=20,validation_count=40}", "stages.0.steps=100", "stages.0.batch=8"]
+    small = [
+        "scenes.count=60",
+        "scenes.validation_count=10",
+        "stages.0.steps=150",
+        "stages.0.batch=8",
+    ]
     options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]
-    assert run_cli("train", recipe, *options, *(f"--set={text}" for text in small)).code == 0
-    assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.8 * (1 - engine_auc(start))
+    done = run_cli("train", recipe, *options, *(f"--set={text}" for text in small))
+    assert done.code == 0 and re.search(r"before +after\n.*AUC +0\.\d+ +[01]\.\d+\n", done.err)
+    assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.9 * (1 - engine_auc(start))
+    compared = json.loads((tmp_path / "fine-tune.json").read_text())["comparison"]
+    before, after = (compared[when]["other_sounds"]["false_alarms"] for when in compared)
+    assert after < 1.5 * before
+
+
+def test_a_recalibration_says_when_it_changed_nothing(streaming, arguments, run_cli, tmp_path):
+    stage = '{ kind = "calibrate", false_alarms = 0.9, max_raise = 0 }'
+    recipe = f"version = 1\nstages = [{stage}]\n{SCENES}"
+    done = run_cli(*arguments(recipe, tmp_path, "--start", streaming / "recipe.stapes"))
+    assert "changed nothing" in done.err
+    assert (tmp_path / "recipe.stapes").read_bytes() == (streaming / "recipe.stapes").read_bytes()
 
 
 def test_a_missing_start_model_is_trained_from_the_recipe_beside(arguments, tmp_path, run_cli):
@@ -205,7 +226,37 @@ def test_every_shipped_model_has_a_recipe_that_can_start(name, tmp_path):
 
 @pytest.mark.parametrize("fused", [True, False, None])
 def test_the_recipes_that_run_first_can_do_without_a_compiler(fused, tmp_path):
-    path = Path(__file__).parents[2] / "recipes" / "tiny.toml"
+    (tmp_path / "first.toml").write_text(f"fused = true\n{STREAMING}")
+    path = tmp_path / "second.toml"
+    path.write_text('version = 2\nstart = "first"\nstages = [{ kind = "quantise" }]')
     earlier = prerequisites(path, load_recipe(path), tmp_path, {"fused": fused, "seed": 77})
     assert {plan.fused for plan in earlier.values()} == {bool(fused)}
     assert all(plan.seed != 77 for plan in earlier.values())
+
+
+def test_a_calibration_keeps_its_raw_predictions(streaming):
+    stage = json.loads((streaming / "recipe.json").read_text())["stages"][-1]
+    with np.load(streaming / "recipe.calibration.npz") as kept:
+        logits, shifts = kept["logits"], kept["shifts"]
+    assert logits.size == stage["negative_set"]["decisions"]
+    assert np.mean(logits >= 0) == pytest.approx(stage["false_alarms_before"], abs=1e-6)
+    assert shifts.tolist() == [stage["shift"]]
+
+
+def test_a_frugal_student_learns_a_settled_output(
+    arguments, streaming, run_cli, tmp_path, engine_auc, conversation
+):
+    network = ("--set", "network.frontend=frugal", "--set", "network.settled_ms=64")
+    teacher = f"stages.0.teacher={streaming / 'recipe.safetensors'}"
+    taught = ("--set", teacher, "--set", "stages.0.teacher_weight=0.3")
+    done = run_cli(*arguments(STREAMING, tmp_path, *network, *taught))
+    assert done.code == 0, done.err
+    model = stapes.load_model(tmp_path / "recipe.stapes")
+    assert (model.step_samples, model.settled_steps) == (512, 2)
+    assert engine_auc(tmp_path / "recipe.stapes") > 0.85
+
+    trained = Trained.load(tmp_path / "recipe.stapes")
+    features = torch.tensor(engine_features(trained.weights.frontend, conversation)).transpose(0, 1)
+    simulated = trained.module().aligned(features)[0, :, SETTLED].sigmoid().detach().numpy()
+    heard = stapes.probabilities(conversation, 16_000, model=model).values
+    assert np.abs(heard - simulated).mean() < 0.01

@@ -42,7 +42,7 @@ def model(request):
 
 @pytest.fixture(scope="module")
 def full():
-    return initialise(*describe_network(WindowNetwork(family="window")), seed=0)
+    return initialise(describe_network(WindowNetwork(family="window")), seed=0)
 
 
 @pytest.fixture

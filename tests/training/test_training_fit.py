@@ -8,13 +8,15 @@ import torch
 from toy_examples import toy_rows, untrained
 
 from stapes.errors import StapesError
+from stapes.model_file.layers import Frontend
+from stapes.training.examples import TEACHER_ONLY
 from stapes.training.loop import fit as fitting
 from stapes.training.loop.objectives import Objective
 from stapes.training.loop.rows import Batch
 from stapes.training.loop.soap import Soap
 from stapes.training.loop.validation import measure
 from stapes.training.loop.world import World
-from stapes.training.network.modules import Network
+from stapes.training.network.modules import Network, Scoring
 from stapes.training.settings import Training
 
 
@@ -80,9 +82,37 @@ def test_weight_on_negatives_cuts_false_alarms(extra):
 
 def test_a_student_follows_its_teacher_over_the_targets():
     rows = toy_rows(untrained("streaming").frontend)
-    contrary = (2 - 4 * rows.targets).astype(np.float32)
+    contrary = (2 - 4 * rows.targets[..., None]).astype(np.float32)
     student = train(Training(steps=60, batch=8, teacher_weight=1.0), teacher=contrary)
     assert scores(student)["auc"] < 0.15
+
+
+class Echo(Scoring):
+    """Its logits are its input."""
+
+    frontend, settled_steps = Frontend(), 0
+
+    def outputs(self, features):
+        return features[..., None]
+
+
+def test_a_settled_output_is_taught_the_target_of_its_own_time():
+    network = Echo()
+    network.settled_steps = 3
+    network.outputs = lambda features: features
+    targets = torch.tensor([[0.0] * 5 + [1.0] * 5 + [0.0] * 5])
+    outputs = torch.zeros(1, 15, 2, requires_grad=True)
+    Objective(network, Training())(Batch(outputs, targets, torch.zeros(1, 1))).backward()
+    assert (-outputs.grad[0, :, 1].sign()).tolist() == [0] * 3 + [-1] * 5 + [1] * 5 + [-1] * 2
+
+
+def test_rehearsed_steps_follow_the_teacher_alone():
+    logits = torch.ones(1, 2, requires_grad=True)
+    batch = Batch(
+        logits, torch.tensor([[TEACHER_ONLY, 0.0]]), torch.zeros(1, 1), torch.ones(1, 2, 1)
+    )
+    Objective(Echo(), Training(teacher_weight=0.2))(batch).backward()
+    assert logits.grad[0, 0] == pytest.approx(0, abs=1e-6) and logits.grad[0, 1] > 0.1
 
 
 def test_the_loss_is_smoothed_two_class_cross_entropy_plus_kl():
@@ -90,7 +120,7 @@ def test_the_loss_is_smoothed_two_class_cross_entropy_plus_kl():
     student, teacher = torch.randn(2, 50, 1) * 3
     labels = (torch.rand(50, 1) < 0.5).float()
     settings = Training(label_smoothing=0.09, teacher_weight=0.25, temperature=2)
-    loss = Objective(torch.nn.Identity(), settings)(Batch(student, labels, labels, teacher))
+    loss = Objective(Echo(), settings)(Batch(student, labels, labels, teacher[..., None]))
     ours, theirs = (torch.cat([0 * logits, logits], 1) for logits in (student, teacher))
     entropy = torch.nn.functional.cross_entropy(ours, labels[:, 0].long(), label_smoothing=0.09)
     divergence = torch.nn.functional.kl_div(
@@ -116,7 +146,7 @@ def test_divergence_stops_with_a_message():
 def test_onset_weight_falls_on_the_first_six_steps_of_speech():
     targets = torch.tensor([[0.0] * 10 + [1.0] * 10 + [0.0] * 10])
     logits = torch.zeros(1, 30, requires_grad=True)
-    objective = Objective(torch.nn.Identity(), Training(onset_weight=3))
+    objective = Objective(Echo(), Training(onset_weight=3))
     objective(Batch(logits, targets, torch.zeros(1, 1))).backward()
     weights = (logits.grad / logits.grad[0, 0]).abs()
     assert weights[0].tolist() == pytest.approx([1] * 10 + [4] * 6 + [1] * 14)

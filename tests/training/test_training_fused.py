@@ -31,7 +31,7 @@ def outcome(model, features, fuse):
 
 
 def assert_same(frames=100, **shape):
-    model = initialise(*describe_network(SMALL_STREAMING.model_copy(update=shape)), seed=0)
+    model = initialise(describe_network(SMALL_STREAMING.model_copy(update=shape)), seed=0)
     generator = torch.Generator().manual_seed(0)
     for name, value in model.state.items():
         if ".norm." in name:
@@ -67,7 +67,7 @@ def test_narrower_vectors_agree_too(compiler, without):
 
 def test_other_networks_stay_with_torch():
     linear = SMALL_STREAMING.model_copy(update={"adapter_relu": False})
-    for model in (untrained("window"), initialise(*describe_network(linear), seed=0)):
+    for model in (untrained("window"), initialise(describe_network(linear), seed=0)):
         assert not Network.from_model(model, fuse=True).fused
 
 

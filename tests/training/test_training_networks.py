@@ -48,13 +48,13 @@ def test_depthwise_and_its_gradients_equal_torchs(frames, taps, dilation, causal
 @pytest.mark.parametrize("context_ms", [200, 360])
 def test_the_window_network_has_81090_parameters(context_ms):
     settings = WindowNetwork(family="window", context_ms=context_ms)
-    model = initialise(*describe_network(settings), seed=0)
+    model = initialise(describe_network(settings), seed=0)
     counted = sum(value.numel() for value in Network.from_model(model).parameters())
     assert model.parameters == counted == 81_090
 
 
 def test_the_default_streaming_network_fits_the_tiny_budget():
-    model = initialise(*describe_network(StreamingNetwork(family="streaming")), seed=0)
+    model = initialise(describe_network(StreamingNetwork(family="streaming")), seed=0)
     assert 1800 < model.parameters <= 2118
 
 
@@ -118,9 +118,9 @@ def test_weights_survive_their_file(family, tmp_path):
 
 def test_bad_weights_files_are_refused_by_name(tmp_path):
     model, path = untrained("streaming"), tmp_path / "model.safetensors"
-    newer = safetensors.numpy.save({}, metadata={"stapes": json.dumps({"version": 2})})
+    newer = safetensors.numpy.save({}, metadata={"stapes": json.dumps({"version": 3})})
     cases = {
-        "format 2 is newer": newer,
+        "format 3 is newer": newer,
         "not a Stapes float weights file": encode_weights(model)[:-9],
         "do not match the table": encode_weights(replace(model, layers=model.layers[:-1])),
     }

@@ -100,3 +100,10 @@ def test_missing_and_empty_folders_are_errors(tmp_path):
         listed(tmp_path)
     with pytest.raises(StapesError, match="no such folder"):
         listed(tmp_path / "absent")
+
+
+@pytest.mark.parametrize("sung", ["clean_fullband/VocalSet_48kHz_mono", "clean/singing_voice"])
+def test_the_dns_challenges_singing_is_not_speech(tmp_path, sung):
+    root = sung.split("/")[0]
+    tree(tmp_path, f"{sung}/female1/arpeggios.wav", f"{root}/german_speech/a.wav")
+    assert listed(tmp_path / root) == [("a.wav", "dns", None, "de")]

@@ -29,7 +29,7 @@ def test_committed_recipes_are_valid_and_hold_no_paths(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "version = 2\nnew_thing = 1", "recipe format 2 is newer"),
+        ("version = 1", "version = 3\nnew_thing = 1", "recipe format 3 is newer"),
         ("version = 1", "", "version: Field required"),
         ("steps = 5", "stesp = 5", "stages.0.fit.stesp: unknown setting"),
         ("steps = 5", "steps = 5\nepochs = 2", "steps or epochs, not both"),
@@ -74,3 +74,13 @@ def test_every_run_of_the_claims_study_has_a_valid_recipe_and_comes_after_its_in
             assert recipe == load_recipe(RECIPES / f"{run.recipe}.toml")
         earlier.add(run.name)
     assert len(earlier) == len(claims.plan())
+
+
+def test_format_1_keeps_its_scenes_and_format_2_has_no_murmur(tmp_path):
+    def scenes(version):
+        path = tmp_path / "recipe.toml"
+        path.write_text(f'version = {version}\nstart = "tiny"\nstages = [{{ kind = "quantise" }}]')
+        return load_recipe(path).scenes
+
+    assert (scenes(1).murmur_share, scenes(1).distant_share, scenes(1).loud_share) == (0.5, 0, 0.18)
+    assert scenes(2).murmur_share == 0 < scenes(2).distant_share

@@ -19,6 +19,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.talk import between_words, conversation, reading
+from stapes.corpus.voices import laughter
 
 
 def _excerpt(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
@@ -87,6 +88,13 @@ def _crowd(rng: Rng, corpus: Corpus) -> Audio:
         track += np.roll(voice, rng.integers(SCENE_SAMPLES))
     response = rooms.any_room(rng, corpus.rooms, direct_db=(-12, 3))
     return levelled(filtered(track, np.ones_like(CURVE_HZ), response))
+
+
+def lookalike(rng: Rng, corpus: Corpus) -> Audio:
+    """A made-up sound that has something of a voice."""
+    if corpus.speech and rng.random() < 0.25:
+        return laughter(rng, corpus.speech)
+    return levelled(synthetic.LOOKALIKES[rng.integers(len(synthetic.LOOKALIKES))](rng))
 
 
 def interference(rng: Rng, corpus: Corpus) -> Audio:

@@ -15,3 +15,4 @@ class Clip:
     source: str
     speaker: str | None = None
     language: str | None = None
+    category: str | None = None

@@ -1,7 +1,7 @@
 """Model-made labels: Silero's and FireRedVAD's scores, and hard labels, on the 10 ms grid."""
 
+from enum import IntEnum
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,23 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.corpus.signals import Audio, frame_power
+from stapes.evaluation.detectors.graphs import SileroRun
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
-_CHUNK, _CONTEXT = 512, 64
+_CHUNK = 512
 _BLOCK_FRAMES = 6000
 """Long audio is scored a minute at a time, which bounds the labellers' memory."""
 
 
-@cache
-def _silero_session() -> Any:
-    import onnxruntime
+class Column(IntEnum):
+    """Of a table of scores, which has a row for each frame."""
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    graph = distribution("silero-vad").locate_file(
-        "silero_vad/data/silero_vad_16k_sequence.onnx"  # importing the package would load torch
-    )
-    return onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+    SILERO = 0
+    FIRERED = 1
+    LABEL = 2
+
+
+LABELLERS = [Column.SILERO, Column.FIRERED]
 
 
 @cache
@@ -42,10 +42,7 @@ def _on_grid(scores: Audio, first_centre: float, hop: int, frames: int) -> Audio
 
 def silero_scores(audio: Audio) -> Audio:
     """One score a frame. Silero is causal and so late: its scores are moved 32 ms earlier."""
-    padded = np.pad(audio, (_CONTEXT, -len(audio) % _CHUNK + _CHUNK))
-    chunks = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + _CHUNK)[::_CHUNK]
-    state = np.zeros((1, 1, 128), np.float32)
-    scores = _silero_session().run(None, {"input": chunks.copy(), "h": state, "c": state})[0]
+    scores = SileroRun().push(np.pad(audio, (0, -len(audio) % _CHUNK + _CHUNK)))
     return _on_grid(scores, -_CHUNK / 2, _CHUNK, len(audio) // FRAME_SAMPLES)
 
 
@@ -80,6 +77,11 @@ def _audible(audio: Audio) -> NDArray[np.bool_]:
     return audible
 
 
+def at_labelling_level(audio: Audio) -> Audio:
+    """Peaking at half of full scale, as the labellers miss faint speech."""
+    return audio * np.float32(0.5 / max(float(np.abs(audio).max()), 0.01))
+
+
 def label(audio: Audio) -> Audio:
     """Silero's score, FireRedVAD's, and the hard label of each frame, as three columns.
 
@@ -90,7 +92,9 @@ def label(audio: Audio) -> Audio:
     for first in range(0, len(columns), _BLOCK_FRAMES):
         rows = columns[first : first + _BLOCK_FRAMES]
         block = audio[first * FRAME_SAMPLES : (first + len(rows)) * FRAME_SAMPLES]
-        block = block * np.float32(0.5 / max(float(np.abs(block).max()), 0.01))
-        rows[:, 0], rows[:, 1] = silero_scores(block), firered_scores(block)
-        rows[:, 2] = close_pauses(hysteresis(rows[:, :2].mean(axis=1)) & _audible(block), 10)
+        block = at_labelling_level(block)
+        rows[:, Column.SILERO] = silero_scores(block)
+        rows[:, Column.FIRERED] = firered_scores(block)
+        agreed = hysteresis(rows[:, LABELLERS].mean(axis=1))
+        rows[:, Column.LABEL] = close_pauses(agreed & _audible(block), 10)
     return columns

@@ -6,6 +6,7 @@ from scipy import signal
 
 from stapes.audio.reading import to_int16
 from stapes.corpus import synthetic
+from stapes.corpus.settings import SceneSettings
 from stapes.corpus.signals import (
     Audio,
     Rng,
@@ -18,6 +19,7 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
+from stapes.evaluation.sets.degradations import through_mu_law
 from stapes.labels.grid import FRAME_SAMPLES
 
 
@@ -41,20 +43,20 @@ def _dynamics(rng: Rng, audio: Audio) -> Audio:
 
 
 def _mu_law(audio: Audio) -> Audio:
-    narrow = np.clip(audio[::2], -1, 1)
-    codes = np.rint(np.log1p(255 * np.abs(narrow)) * np.float32(127 / np.log(256)))
-    narrow = np.sign(narrow) * np.expm1(codes * np.float32(np.log(256) / 127)) / 255
+    narrow = through_mu_law(audio[::2])
     return np.asarray(signal.resample_poly(narrow, 2, 1, window=("kaiser", 8.0)), np.float32)
 
 
-def speech_level(rng: Rng, faint_share: float, overload_share: float) -> float:
+def speech_level(rng: Rng, settings: SceneSettings) -> float:
     """Where the input gain puts a talker, in dBFS: mostly ordinary, sometimes faint or clipping."""
+    faint_share, overload_share = settings.faint_share, settings.overload_share
     if faint_share or overload_share:
         draw = rng.random()
         if draw < faint_share + overload_share:
             return rng.uniform(-64, -46) if draw < faint_share else rng.uniform(-3, 10)
     ranges = (-42, -16), (-58, -42), (-72, -58), (-16, 6)
-    return rng.uniform(*ranges[rng.choice(len(ranges), p=[0.63, 0.15, 0.04, 0.18])])
+    shares = 0.81 - settings.loud_share, 0.15, 0.04, settings.loud_share
+    return rng.uniform(*ranges[rng.choice(len(ranges), p=shares)])
 
 
 def record(rng: Rng, audio: Audio, level_db: float) -> NDArray[np.int16]:

@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import get_args
 
@@ -18,13 +19,21 @@ from stapes.errors import StapesError
 from stapes.model import Model
 
 _HOLDS_SPEECH = 0.98
-"""Noise or music is left out if both labellers are this sure of speech for 300 ms."""
+"""Noise or music is left out if both labellers are this sure of speech for 300 ms, unless its
+category says what it is: the sounds that fool the labellers are the hardest that we have."""
 
 
 class Pool:
     """Weighted draws. A source counts by the square root of its size, so that none dominates."""
 
-    def __init__(self, clips: Sequence[StoredClip], role: Role, by_language: bool = False) -> None:
+    def __init__(
+        self,
+        clips: Sequence[StoredClip],
+        role: Role,
+        by_language: bool = False,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        """``emphasis`` multiplies the weight of clips whose ``source/category`` fits a pattern."""
         self.clips = clips
         weights = np.sqrt([float(clip.frames) for clip in clips])
         if role in ("noise", "music"):
@@ -34,14 +43,17 @@ class Pool:
         for group, weight in zip(groups, weights, strict=True):
             totals[group] += weight
         weights /= [totals[group] ** (1 if by_language else 0.5) for group in groups]
-        self._cumulative = np.cumsum(weights)
+        names = [f"{clip.clip.source}/{clip.clip.category or ''}".lower() for clip in clips]
+        for pattern, factor in (emphasis or {}).items():
+            weights[[fnmatchcase(name, pattern.lower()) for name in names]] *= factor
+        self.cumulative = np.cumsum(weights)
 
     def __bool__(self) -> bool:
         return bool(self.clips)
 
     def draw(self, rng: Rng) -> StoredClip:
-        position = rng.random() * self._cumulative[-1]
-        return self.clips[int(np.searchsorted(self._cumulative, position))]
+        position = rng.random() * self.cumulative[-1]
+        return self.clips[int(np.searchsorted(self.cumulative, position))]
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,7 @@ class Corpus:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.miner.data if self.miner else b"")
         for role in get_args(Role):
+            digest.update(getattr(self, role).cumulative.tobytes())
             for stored in getattr(self, role).clips:
                 digest.update(repr((stored.shard.name, stored.first_frame, stored.frames)).encode())
         return digest.hexdigest()
@@ -120,16 +133,26 @@ def load_corpus(data: DataSettings, cache: Path, jobs: int) -> tuple[Corpus, Cor
     for role in get_args(Role):
         folders = getattr(data, role)
         listed = [list(list_clips(folder, data.unknown_speakers)) for folder in folders]
-        clips = [clip for group in listed for clip in store_clips(group, role, cache, jobs)]
+        named = data.speech_labels if role == "recordings" else ()
+        clips = [clip for group in listed for clip in store_clips(group, role, cache, jobs, named)]
+        if folders and not clips:
+            raise StapesError(f"no clip in the {role} folders can be read")
         if role == "speech":
             clips = [clip for clip in clips if clip.speech_frames >= 10]
         elif role in ("noise", "music"):
-            clips = [clip for clip in clips if clip.speechlike < _HOLDS_SPEECH]
+            clips = [
+                stored
+                for stored in clips
+                if stored.speechlike < _HOLDS_SPEECH
+                or (data.trust_categories and stored.clip.category)
+            ]
         if folders and not clips:
             found = "no speech" if role == "speech" else "speech in every clip"
             raise StapesError(f"the labellers hear {found} in the {role} folders")
         for side, part in zip(sides, _split(clips, role, data), strict=True):
-            side[role] = Pool(part, role, role == "speech" and data.balance_languages)
+            side[role] = Pool(
+                part, role, role == "speech" and data.balance_languages, data.emphasis
+            )
     if not data.speech and not data.recordings:
         raise StapesError("there is nothing to learn from: give a folder of speech or recordings")
     return Corpus(**sides[0], miner=None), Corpus(**sides[1], miner=None)

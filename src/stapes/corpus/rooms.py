@@ -47,6 +47,11 @@ def any_room(rng: Rng, measured: Pool, direct_db: tuple[float, float] = (-5, 20)
     return response
 
 
+def distant_room(rng: Rng, measured: Pool) -> Audio:
+    """A talker some metres away, heard more through the walls' reflections than directly."""
+    return simulated_room(rng) if rng.random() < 0.25 else any_room(rng, measured, (-14, 2))
+
+
 @cache
 def _shoebox(number: int) -> Audio:
     import pyroomacoustics

@@ -4,20 +4,24 @@
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.audio.reading import to_int16
-from stapes.corpus import background, microphone, mining, rooms, synthetic
+from stapes.corpus import background, codecs, microphone, mining, rooms, synthetic, voices
+from stapes.corpus.labellers import Column
 from stapes.corpus.pools import Corpus
+from stapes.corpus.rehearsal import rehearsal
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.signals import (
     CURVE_HZ,
     SCENE_FRAMES,
     Audio,
     Rng,
+    chance,
     filtered,
     gain,
     levelled,
@@ -34,55 +38,119 @@ class Scene:
 
     samples: NDArray[np.int16]
     scores: Audio
+    plain_in_noise: bool = False
+    """An ordinary voice under interference, which Silero judges well."""
+    rehearsed: bool = False
+    """Its labels mean nothing, and the teacher's scores are its target."""
+
+    @property
+    def labels(self) -> Audio:
+        return self.scores[:, Column.LABEL]
 
 
-def _placed(rng: Rng, corpus: Corpus, audio: Audio, room_share: float) -> Audio:
-    response = rooms.any_room(rng, corpus.rooms) if rng.random() < room_share else None
+def _placed(rng: Rng, corpus: Corpus, audio: Audio, room_share: float, distant: bool) -> Audio:
+    if distant:
+        response = rooms.distant_room(rng, corpus.rooms)
+    else:
+        response = rooms.any_room(rng, corpus.rooms) if rng.random() < room_share else None
     return levelled(filtered(audio, random_curve(rng, rng.uniform(0, 5)), response))
+
+
+class _Manner(NamedTuple):
+    """How a scene departs from ordinary talk near the microphone."""
+
+    hard: bool
+    distant: bool
+    whispered: bool
+    shouted: bool
+    coded: bool
+
+    @classmethod
+    def draw(cls, rng: Rng, s: SceneSettings) -> "_Manner":
+        shares = s.hard_share, s.distant_share, s.whisper_share, s.shout_share, s.codec_share
+        hard, distant, whispered, shouted, coded = (chance(rng, share) for share in shares)
+        # Nobody could follow a whisper or a far talker through loud noise.
+        return cls(hard and not (distant or whispered), distant, whispered, shouted, coded)
+
+
+def _talk(rng: Rng, corpus: Corpus, settings: SceneSettings, manner: _Manner) -> Talk:
+    talk = conversation(
+        rng,
+        corpus.speech,
+        high_share=0 if manner.whispered else settings.high_voice_share,
+        shouted=manner.shouted and not manner.whispered,
+        longest=300 if manner.hard else 1200,
+    )
+    audio = voices.whispered(rng, talk.audio) if manner.whispered else talk.audio
+    return Talk(_placed(rng, corpus, audio, 0.45, manner.distant), talk.scores)
+
+
+def _snr(rng: Rng, settings: SceneSettings, manner: _Manner) -> float:
+    """Speech far below the noise cannot be heard, so the lowest ratios are the rarest."""
+    low, high = settings.snr_db
+    if manner.distant or manner.whispered:
+        low, high = low + 10, high + 5
+    elif manner.hard:
+        low, high = low + 2, high - 6
+    return low + (high - low) * rng.beta(2, 1.5)
 
 
 def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Scene:
     """Levels here are relative to a talker, whether or not anyone speaks."""
-    talk = conversation(rng, corpus.speech) if speaks else Talk.silent()
-    audio = _placed(rng, corpus, talk.audio, 0.45) if speaks else talk.audio
-    level_db = microphone.speech_level(rng, settings.faint_share, settings.overload_share)
-    low, high = settings.snr_db
-    layers = rng.choice(3, p=[0.3, 0.55, 0.15] if speaks else [0.15, 0.67, 0.18])
+    manner = _Manner.draw(rng, settings)
+    talk = _talk(rng, corpus, settings, manner) if speaks else Talk.silent()
+    audio, level_db = talk.audio, microphone.speech_level(rng, settings)
+    if manner.distant or manner.whispered:
+        level_db = min(level_db, rng.uniform(-56, -24))
+    shares = [0.03, 0.67, 0.3] if manner.hard else [0.3, 0.55, 0.15]
+    layers = rng.choice(3, p=shares if speaks else [0.15, 0.67, 0.18])
     for layer in range(layers):
         # Under speech, mined sounds made models slow to trust a voice, and cost AUC.
         mined = corpus.miner and not speaks and rng.random() < settings.mined_share
-        track = (mining.hard_negative if mined else background.interference)(rng, corpus)
+        if mined:
+            track = mining.hard_negative(rng, corpus)
+        elif chance(rng, settings.lookalike_share / (2 if speaks else 1)):
+            track = background.lookalike(rng, corpus)
+        else:
+            track = background.interference(rng, corpus)
         if mined and rng.random() < 0.3:  # as in a library of sound effects
             return Scene(to_int16(levelled(track, rng.uniform(-35, -10))), talk.scores)
         if rng.random() < 0.5:
-            track = _placed(rng, corpus, track, 0.6)
-        # Speech far below the noise cannot be heard, so the lowest ratios are the rarest.
-        snr = low + (high - low) * rng.beta(2, 1.5) if speaks else rng.uniform(-6, 10)
+            track = _placed(rng, corpus, track, 0.6, manner.distant)
+        snr = _snr(rng, settings, manner) if speaks else rng.uniform(-6, 10)
         audio = audio + track * np.float32(gain(-snr - 6 * layer))
     if rng.random() < 0.35:
         audio = audio + background.events(rng, corpus) * np.float32(gain(-rng.uniform(10, 35)))
-    tone_db = -rng.uniform(10, 50)
+    tone_db = -rng.uniform(4, 30) if manner.distant else -rng.uniform(10, 50)
     if corpus.speech and not layers and level_db < -16 and rng.random() < settings.murmur_share:
         murmur_db = min(rng.uniform(-76, -56) - level_db, -22)
         audio = audio + background.murmur(rng, corpus) * np.float32(gain(murmur_db))
         tone_db = murmur_db + rng.uniform(-15, 8)
     if rng.random() < 0.9:
         audio = audio + background.room_tone(rng, corpus) * np.float32(gain(tone_db))
+    if manner.coded:
+        audio = codecs.coded(rng, audio)
     samples = microphone.record(rng, audio, level_db)
     if rng.random() < 0.08:  # unmuted part of the way in
         muted = int(rng.integers(20, SCENE_FRAMES // 2))
         samples[: muted * FRAME_SAMPLES] = 0
         talk.scores[:muted] = 0
-    if speaks and settings.gated_share and rng.random() < settings.gated_share:
-        spoken = ndimage.maximum_filter1d(talk.scores[:, 2], int(log_uniform(rng, 2, 50))) > 0
+    if speaks and chance(rng, settings.gated_share):
+        spoken = (
+            ndimage.maximum_filter1d(talk.scores[:, Column.LABEL], int(log_uniform(rng, 2, 50))) > 0
+        )
         samples[~spoken.repeat(FRAME_SAMPLES)] = 0
         talk.scores[~spoken] = 0
-    return Scene(samples, talk.scores)
+    unusual = manner.distant or manner.whispered or manner.shouted or manner.coded
+    return Scene(samples, talk.scores, plain_in_noise=bool(layers) and not unusual)
 
 
-def _signals(rng: Rng, corpus: Corpus) -> Scene:
-    """Beeps, dialling and ringback on a quiet or digitally silent line."""
-    audio = levelled(synthetic.tones(rng))
+def _signals(rng: Rng, corpus: Corpus, settings: SceneSettings) -> Scene:
+    """Beeps, ringback or a lookalike, alone on a quiet or digitally silent line."""
+    if chance(rng, 5 * settings.lookalike_share):
+        audio = background.lookalike(rng, corpus)
+    else:
+        audio = levelled(synthetic.tones(rng))
     if rng.random() < 0.4:
         audio += background.room_tone(rng, corpus) * np.float32(gain(-rng.uniform(20, 60)))
     level_db = rng.uniform(-40, -8)
@@ -122,12 +190,14 @@ def _recording(rng: Rng, corpus: Corpus) -> Scene:
 def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
     """One scene, decided wholly by ``rng``."""
     speaks = rng.random() >= settings.no_speech_share
+    if chance(rng, settings.rehearsal_share):
+        return Scene(rehearsal(rng, corpus, speaks), Talk.silent().scores, rehearsed=True)
     if corpus.recordings and (
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):
         return _recording(rng, corpus)
-    if not speaks and settings.signal_share and rng.random() < settings.signal_share:
-        return _signals(rng, corpus)
+    if not speaks and chance(rng, settings.signal_share):
+        return _signals(rng, corpus, settings)
     if settings.style == "paper":
         return _paper(rng, corpus, speaks)
     return _conversation(rng, corpus, settings, speaks)

@@ -26,8 +26,11 @@ class DataSettings(Table):
     music: list[Path] = []
     rooms: list[Path] = []
     recordings: list[Path] = []
+    speech_labels: list[str] = []
     unknown_speakers: list[str] = []
     balance_languages: bool = False
+    trust_categories: bool = True
+    emphasis: dict[str, Annotated[float, Field(gt=0, le=1000)]] = {}
     validation_share: float = Field(default=0.1, gt=0, lt=1)
 
 
@@ -40,6 +43,7 @@ class TargetSettings(Table):
     closed_pauses: Share = 0.2
     silero_on_mixture: Share = 0.0
     firered_on_mixture: Share = 0.0
+    silero_in_noise: Share = 0.0
 
     @model_validator(mode="after")
     def _some_weight(self) -> Self:
@@ -57,7 +61,16 @@ class SceneSettings(Table):
     validation_count: int = Field(default=1000, ge=1, le=100_000)
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
-    murmur_share: Share = 0.5
+    rehearsal_share: Share = 0.0
+    murmur_share: Share = 0.0
+    distant_share: Share = 0.12
+    whisper_share: Share = 0.07
+    shout_share: Share = 0.04
+    high_voice_share: Share = 0.08
+    codec_share: Share = 0.13
+    hard_share: Share = 0.35
+    lookalike_share: Share = 0.12
+    loud_share: Annotated[float, Field(ge=0, le=0.81)] = 0.08
     signal_share: Share = 0.0
     faint_share: Share = 0.0
     overload_share: Share = 0.0

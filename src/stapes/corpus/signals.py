@@ -28,6 +28,11 @@ def gain(decibels: float) -> float:
     return float(10 ** (decibels / 20))
 
 
+def chance(rng: Rng, share: float) -> bool:
+    """A share of 0 draws nothing, so a new kind of scene that is off changes no other."""
+    return share > 0 and rng.random() < share
+
+
 def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
@@ -100,6 +105,25 @@ def stretched(audio: Audio, sixteenths: int) -> Audio:
         return audio
     taps = _low_pass(sixteenths)
     return np.asarray(signal.resample_poly(audio, sixteenths, 16, window=taps), np.float32)
+
+
+def _taper(size: int) -> Audio:
+    return np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size)
+
+
+def to_spectra(audio: Audio, size: int) -> NDArray[np.complex64]:
+    """Transforms of half-overlapping windows. scipy's own takes several times as long."""
+    hop = size // 2
+    padded = np.pad(audio, (hop, hop + -len(audio) % hop))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, size)[::hop]
+    return np.asarray(fft.rfft(windows * _taper(size)))
+
+
+def from_spectra(spectra: NDArray[np.complexfloating]) -> Audio:
+    """The inverse of ``to_spectra``, with its padding left at the end."""
+    windows = fft.irfft(spectra)
+    first, second = np.split(windows * _taper(windows.shape[1]), 2, axis=1)
+    return np.asarray(first[1:] + second[:-1], np.float32).ravel()
 
 
 def faded(audio: Audio, samples: int = FRAME_SAMPLES) -> Audio:

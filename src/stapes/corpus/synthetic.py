@@ -31,7 +31,7 @@ def _samples(seconds: float) -> int:
     return int(seconds * SAMPLE_RATE)
 
 
-def _oscillator(rng: Rng, hertz: NDArray[Any], harmonics: int, slope: float) -> Audio:
+def oscillator(rng: Rng, hertz: NDArray[Any], harmonics: int, slope: float) -> Audio:
     """Harmonics of a moving pitch, falling as ``number ** -slope``, from a wavetable."""
     count = max(1, min(harmonics, int(7800 / hertz.max())))
     partials = np.arange(1.0, count + 1) ** -slope * np.exp(rng.normal(0, 0.4, count))
@@ -41,10 +41,10 @@ def _oscillator(rng: Rng, hertz: NDArray[Any], harmonics: int, slope: float) -> 
 
 
 def _sine(rng: Rng, hertz: float, samples: int) -> Audio:
-    return _oscillator(rng, np.full(samples, hertz, np.float32), 1, 0)
+    return oscillator(rng, np.full(samples, hertz, np.float32), 1, 0)
 
 
-def _resonant(audio: Audio, centres_hz: list[float], width_hz: float) -> Audio:
+def resonant(audio: Audio, centres_hz: list[float], width_hz: float) -> Audio:
     radius = np.exp(-np.pi * width_hz / SAMPLE_RATE)
     sections = [
         [1, 0, 0, 1, -2 * radius * np.cos(2 * np.pi * centre / SAMPLE_RATE), radius**2]
@@ -75,7 +75,7 @@ def room_tone(rng: Rng) -> Audio:
     tone = levelled(filtered(white(rng), random_curve(rng, 4) * slope))
     if rng.random() < 0.2:
         pitch = rng.choice([50, 60, 100, 120, log_uniform(rng, 70, 900)])
-        hum = _oscillator(rng, np.full(SCENE_SAMPLES, pitch, np.float32), 40, rng.uniform(0.5, 2))
+        hum = oscillator(rng, np.full(SCENE_SAMPLES, pitch, np.float32), 40, rng.uniform(0.5, 2))
         tone += levelled(hum, rng.uniform(-15, 10))
     return tone
 
@@ -105,7 +105,7 @@ def tones(rng: Rng) -> Audio:
         samples = _samples(seconds)
         if kind == "beep":
             hertz = pitch * 2 ** (rng.integers(-7, 8) / 12 * melody)
-            return faded(_oscillator(rng, np.full(samples, hertz, np.float32), harmonics, 1), 32)
+            return faded(oscillator(rng, np.full(samples, hertz, np.float32), harmonics, 1), 32)
         keys = rng.choice([697, 770, 852, 941]), rng.choice([1209, 1336, 1477])
         low, high = keys if kind == "keypad" else ringback
         return faded(_sine(rng, low, samples) + _sine(rng, high + 0.01, samples), 32)
@@ -123,7 +123,7 @@ def siren(rng: Rng) -> Audio:
     elif shape < 0.6:
         sweep, pitch = wander(rng, SCENE_SAMPLES, rng.uniform(0.3, 2)), log_uniform(rng, 40, 400)
     hertz = pitch * np.exp(sweep * np.float32(rng.uniform(0.08, 0.4)))
-    sound = _oscillator(rng, hertz, 60, rng.uniform(0.5, 2))
+    sound = oscillator(rng, hertz, 60, rng.uniform(0.5, 2))
     return sound + white(rng) * np.float32(log_uniform(rng, 0.02, 2))
 
 
@@ -137,11 +137,11 @@ def cries(rng: Rng) -> Audio:
         contour = rng.uniform(0.1, 0.4) * (_swell(samples, *rng.uniform(0.2, 1, 2)) - 0.7)
         contour += rng.uniform(0.005, 0.05) * wander(rng, samples, rng.uniform(6, 20))
         contour += log_uniform(rng, 0.002, 0.05) * wander(rng, samples, 300)
-        voice = _oscillator(rng, pitch * np.exp(contour), 20, rng.uniform(0.2, 1.2))
+        voice = oscillator(rng, pitch * np.exp(contour), 20, rng.uniform(0.2, 1.2))
         voice += white(rng, samples) * np.float32(log_uniform(rng, 0.05, 1.5))
         tract = [centre * rng.uniform(0.9, 1.1) for centre in formants]
         loudness = _swell(samples, *rng.uniform(0.1, 0.8, 2))
-        return _resonant(voice, tract, rng.uniform(300, 900)) * loudness
+        return resonant(voice, tract, rng.uniform(300, 900)) * loudness
 
     return _repeated(rng, call, log_uniform(rng, 0.1, 1))
 
@@ -156,9 +156,9 @@ def barks(rng: Rng) -> Audio:
         samples = _samples(seconds * rng.uniform(0.8, 1.25))
         arch = _swell(samples, rng.uniform(0.2, 0.6), rng.uniform(0.6, 1.5))
         contour = 0.45 * (arch - 0.8) + roughness * wander(rng, samples, 400)
-        voice = _oscillator(rng, pitch * np.exp(contour), 20, rng.uniform(0.3, 1.2))
+        voice = oscillator(rng, pitch * np.exp(contour), 20, rng.uniform(0.3, 1.2))
         voice += white(rng, samples) * np.float32(20 * roughness)
-        return _resonant(voice, list(formants * rng.uniform(0.93, 1.07)), width) * arch**2
+        return resonant(voice, list(formants * rng.uniform(0.93, 1.07)), width) * arch**2
 
     return _repeated(rng, bark, log_uniform(rng, 0.08, 1.2))
 
@@ -172,10 +172,36 @@ def horns(rng: Rng) -> Audio:
     def honk() -> Audio:
         samples = _samples(log_uniform(rng, 0.12, 1.5))
         slide = 1 - rng.uniform(0, 0.1) * np.exp(-np.arange(samples) / 400)
-        chord = np.sum([_oscillator(rng, note * slide, 30, 0.4) for note in notes], axis=0)
-        return faded(_resonant(chord, resonances, 900), 200)
+        chord = np.sum([oscillator(rng, note * slide, 30, 0.4) for note in notes], axis=0)
+        return faded(resonant(chord, resonances, 900), 200)
 
     return _repeated(rng, honk, log_uniform(rng, 0.1, 2))
+
+
+def hum(rng: Rng) -> Audio:
+    """A transformer, a motor or a bad cable: steady harmonics that are switched on or off."""
+    pitch = rng.choice([50, 60, 100, 120, log_uniform(rng, 40, 400)])
+    drift = rng.choice([0, 0.003]) * wander(rng, SCENE_SAMPLES, 2)
+    buzz = oscillator(rng, pitch * (1 + drift), int(rng.integers(8, 120)), rng.uniform(0.3, 2.2))
+    buzz = filtered(buzz, random_curve(rng, rng.uniform(0, 6)))
+    return _repeated(
+        rng, lambda: faded(buzz[: _samples(log_uniform(rng, 0.5, 7))], 32), rng.uniform(1, 4)
+    )
+
+
+def chimes(rng: Rng) -> Audio:
+    """Notification sounds: a few partials that swell, perhaps glide, and ring out."""
+    lowest, slope = log_uniform(rng, 130, 1500), rng.uniform(0.5, 3)
+    rise, ring = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.03, 0.5)
+    partials, glide = int(rng.integers(1, 6)), rng.choice([0, 1]) * rng.normal(0, 1.2)
+
+    def note() -> Audio:
+        seconds = np.arange(_samples(ring * rng.uniform(2, 5)), dtype=np.float32) / SAMPLE_RATE
+        hertz = lowest * 2 ** (rng.integers(8) / 12) * np.exp(glide * np.minimum(seconds, 0.3))
+        loudness = np.minimum(seconds / rise, 1) * np.exp(-seconds / ring)
+        return faded(oscillator(rng, hertz, partials, slope) * loudness, 32)
+
+    return _repeated(rng, note, log_uniform(rng, 0.02, 2.5))
 
 
 def _exhaled(rng: Rng, samples: int, voicing: float, pitch: float) -> Audio:
@@ -183,9 +209,9 @@ def _exhaled(rng: Rng, samples: int, voicing: float, pitch: float) -> Audio:
     if voicing:
         contour = np.linspace(0.1, -0.15, samples, dtype=np.float32)
         contour += 0.05 * wander(rng, samples, 150)
-        air += voicing * _oscillator(rng, pitch * np.exp(contour), 30, 1)
+        air += voicing * oscillator(rng, pitch * np.exp(contour), 30, 1)
     formants = rng.uniform((400, 1200, 2300, 3500, 5000), (1000, 2000, 3200, 4600, 7000))
-    return _resonant(air, list(formants), rng.uniform(200, 700))
+    return resonant(air, list(formants), rng.uniform(200, 700))
 
 
 def breaths(rng: Rng) -> Audio:
@@ -218,7 +244,7 @@ def knocks(rng: Rng) -> Audio:
 
     def knock() -> Audio:
         strike = white(rng, 2400) * np.exp(-np.linspace(0, 30, 2400, dtype=np.float32))
-        return faded(_resonant(strike, modes, width), 16) * np.float32(rng.uniform(0.3, 1))
+        return faded(resonant(strike, modes, width), 16) * np.float32(rng.uniform(0.3, 1))
 
     return _repeated(rng, knock, log_uniform(rng, 0.02, 1.5))
 
@@ -227,3 +253,5 @@ SOUNDS = (wind, tones, tones, siren, cries, cries, breaths, breaths, coughs, kno
 """Drawn evenly, so a sound that is listed twice is twice as common."""
 VOICED = (siren, cries, coughs, barks, horns)
 """The sounds that come nearest to speech."""
+LOOKALIKES = (*VOICED, hum, hum, chimes, chimes, breaths)
+"""Those, and others that small networks mistake for it."""

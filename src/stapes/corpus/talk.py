@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stapes.corpus.labellers import Column
 from stapes.corpus.pools import Pool
 from stapes.corpus.signals import (
     SCENE_FRAMES,
@@ -11,6 +12,7 @@ from stapes.corpus.signals import (
     Audio,
     Rng,
     add_at,
+    chance,
     faded,
     gain,
     levelled,
@@ -18,6 +20,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
+from stapes.corpus.voices import strained
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
@@ -46,7 +49,7 @@ class Talk:
 def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio, Audio]:
     """Whole phrases of a clip, with some of the clip's own breath and room around them."""
     scores = clip.scores()
-    phrases = runs(scores[:, 2] > 0.5)
+    phrases = runs(scores[:, Column.LABEL] > 0.5)
     first = 0 if rng.random() < 0.5 else int(rng.integers(len(phrases)))
     last = max(first, int(np.searchsorted(phrases[:, 1], phrases[first, 0] + longest)) - 1)
     before = phrases[first - 1, 1] + 4 if first else 0
@@ -58,8 +61,14 @@ def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio
     return levelled(faded(audio, 3 * FRAME_SAMPLES)), scores[np.minimum(rows.astype(int), end - 1)]
 
 
-def conversation(rng: Rng, speech: Pool) -> Talk:
-    """One or more talkers. The pace runs from a monologue to a word now and then."""
+def conversation(
+    rng: Rng, speech: Pool, *, high_share: float = 0, shouted: bool = False, longest: int = 1200
+) -> Talk:
+    """One or more talkers. The pace runs from a monologue to a word now and then.
+
+    ``high_share`` of the turns are raised by up to an octave. A turn starts no new phrase after
+    ``longest`` frames.
+    """
     talk = Talk.silent()
     pause = log_uniform(rng, 20, 250)
     spread_db = rng.uniform(0, 7)
@@ -69,9 +78,15 @@ def conversation(rng: Rng, speech: Pool) -> Talk:
     )
     while frame < SCENE_FRAMES - 10:
         stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
+        if chance(rng, high_share):
+            stretch = int(rng.integers(8, 12))
+        elif shouted:
+            stretch = int(rng.integers(11, 16))
         level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))
-        audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, 1200)), stretch)
-        spoken = np.flatnonzero(scores[:, 2])
+        audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, longest)), stretch)
+        if shouted:
+            audio = strained(rng, audio)
+        spoken = np.flatnonzero(scores[:, Column.LABEL])
         if len(spoken):
             talk.add(audio * np.float32(level), scores, frame - int(spoken[0]))
             frame += int(spoken[-1] - spoken[0])

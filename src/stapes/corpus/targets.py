@@ -1,9 +1,10 @@
 """What a network is taught to output for a scene."""
 
 import numpy as np
+from scipy import ndimage
 
 from stapes.audio.samples import to_float32
-from stapes.corpus.labellers import close_pauses, firered_scores, silero_scores
+from stapes.corpus.labellers import at_labelling_level, close_pauses, firered_scores, silero_scores
 from stapes.corpus.scenes import Scene
 from stapes.corpus.settings import TargetSettings
 from stapes.corpus.signals import Audio
@@ -27,6 +28,15 @@ def soft_target(scene: Scene, weights: TargetSettings) -> Audio:
         target += weights.silero_on_mixture * silero_scores(to_float32(scene.samples))
     if weights.firered_on_mixture:
         target += weights.firered_on_mixture * firered_scores(to_float32(scene.samples))
+    if weights.silero_in_noise:
+        heard = (
+            silero_scores(at_labelling_level(to_float32(scene.samples)))
+            if scene.plain_in_noise
+            else silero
+        )
+        # Where Silero takes the noise for speech, it has nothing to teach.
+        near_speech = ndimage.maximum_filter1d(closed, 21) > 0
+        target += weights.silero_in_noise * heard * near_speech
     return np.asarray(target / sum(weights.model_dump().values()), np.float32)
 
 

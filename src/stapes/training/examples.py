@@ -1,9 +1,12 @@
 """Scenes turned into the engine's own features and their targets, cached on disk."""
 
 import hashlib
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from filelock import FileLock
@@ -20,8 +23,10 @@ from stapes.model import Model
 from stapes.model_file.features import engine_features
 from stapes.model_file.layers import Frontend
 
-_VERSION = 3
+_VERSION = 4
 """Part of the cache key: raise it when the mixing or the targets change."""
+TEACHER_ONLY = -1
+"""The target of a step whose truth is unknown."""
 _BATCH_SCENES = 100
 _ARRAYS = ("features", "targets", "labels", "negative")
 
@@ -42,71 +47,90 @@ class Examples:
 
 @dataclass(frozen=True)
 class _Plan:
+    """One side's scenes."""
+
     corpus: Corpus
     scenes: SceneSettings
-    frontend: Frontend
     side: int
     count: int
 
-    def key(self) -> str:
-        probe = np.random.default_rng(0).integers(-999, 999, 16_000, dtype=np.int16)
-        arithmetic = engine_features(self.frontend, probe).tobytes()
+    def key(self, frontend: Frontend) -> str:
+        """Each frontend has a folder, so a run finds its own whatever else was mixed with it."""
         settings = self.scenes.model_dump(exclude={"count", "validation_count", "miner"})
-        parts = _VERSION, self.corpus.fingerprint(), settings, self.frontend, self.side, self.count
-        return hashlib.sha256(repr(parts).encode() + arithmetic).hexdigest()[:24]
+        parts = _VERSION, self.corpus.fingerprint(), settings, frontend, self.side, self.count
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def _allocate(plan: _Plan, folder: Path) -> None:
-    frontend = plan.frontend
+def _allocate(plan: _Plan, frontend: Frontend, folder: Path) -> None:
     rows = plan.count, SCENE_SAMPLES // frontend.step_samples
     shapes = (*rows, frontend.frames, frontend.features), rows, rows, rows[:1]
     for name, dtype, shape in zip(_ARRAYS, ("i1", "f2", "u1", "?"), shapes, strict=True):
         open_memmap(folder / f"{name}.npy", "w+", np.dtype(dtype), shape).flush()
 
 
-def _fill(plan: _Plan, folder: Path, first: int) -> None:
-    arrays = Examples(*(np.load(folder / f"{name}.npy", "r+") for name in _ARRAYS))
+def _open(folder: Path, mode: Literal["r", "r+"]) -> Examples:
+    return Examples(*(np.load(folder / f"{name}.npy", mode) for name in _ARRAYS))
+
+
+def _fill(plan: _Plan, folders: Mapping[Frontend, Path], first: int) -> None:
+    opened = {frontend: _open(folder, "r+") for frontend, folder in folders.items()}
     for row in range(first, min(first + _BATCH_SCENES, plan.count)):
         rng = np.random.default_rng((plan.scenes.seed, plan.side, row))
         scene = mix_scene(plan.corpus, plan.scenes, rng)
-        arrays.features[row] = engine_features(plan.frontend, scene.samples)
-        arrays.targets[row] = per_step(soft_target(scene, plan.scenes.targets), plan.frontend)
-        arrays.labels[row] = per_step(scene.scores[:, 2], plan.frontend) >= 0.5
-        arrays.negative[row] = not scene.scores[:, 2].any()
-    (folder / f"{first}.done").touch()
+        target = soft_target(scene, plan.scenes.targets)
+        rehearsed = scene.rehearsed and plan.side == 0
+        for frontend, arrays in opened.items():
+            arrays.features[row] = engine_features(frontend, scene.samples)
+            arrays.targets[row] = TEACHER_ONLY if rehearsed else per_step(target, frontend)
+            arrays.labels[row] = per_step(scene.labels, frontend) >= 0.5
+            arrays.negative[row] = not (rehearsed or scene.labels.any())
+    for folder in folders.values():
+        (folder / f"{first}.done").touch()
 
 
-def _build(plan: _Plan, cache: Path, jobs: int) -> Examples:
-    folder = cache / plan.key()
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        batches = range(0, plan.count, _BATCH_SCENES)
-        todo = [first for first in batches if not (folder / f"{first}.done").exists()]
-        if len(todo) == len(batches):
-            _allocate(plan, folder)
-        run_all(partial(_fill, plan, folder), todo, jobs, f"Mixing {plan.count} scenes")
-    return Examples(*(np.load(folder / f"{name}.npy", "r") for name in _ARRAYS))
+def _build(
+    plan: _Plan, frontends: Collection[Frontend], cache: Path, jobs: int
+) -> dict[Frontend, Examples]:
+    folders = {frontend: cache / plan.key(frontend) for frontend in frontends}
+    batches = range(0, plan.count, _BATCH_SCENES)
+    with ExitStack() as locks:
+        unfinished, todo = {}, set()
+        for frontend, folder in sorted(folders.items(), key=lambda item: item[1]):
+            folder.mkdir(parents=True, exist_ok=True)
+            locks.enter_context(FileLock(folder / "lock"))
+            missing = {first for first in batches if not (folder / f"{first}.done").exists()}
+            if len(missing) == len(batches):
+                _allocate(plan, frontend, folder)
+            if missing:
+                unfinished[frontend] = folder
+                todo |= missing
+        run_all(partial(_fill, plan, unfinished), sorted(todo), jobs, f"Mixing {plan.count} scenes")
+    return {frontend: _open(folder, "r") for frontend, folder in folders.items()}
 
 
 def build_examples(
     data: DataSettings,
     scenes: SceneSettings,
-    frontend: Frontend,
+    frontends: Collection[Frontend],
     cache: Path,
     jobs: int = 1,
     miner: Model | None = None,
-) -> tuple[Examples, Examples]:
-    """The training and validation examples. An interrupted call goes on where it stopped.
+) -> dict[Frontend, tuple[Examples, Examples]]:
+    """Each frontend's training and validation examples, from one mix of each scene.
 
-    Only the training side is mined, so that validation still tells how common false alarms are.
+    An interrupted call goes on where it stopped. Only the training side is mined, so that
+    validation still tells how common false alarms are.
     """
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "clips.lock"):
         train, validation = load_corpus(data, cache / "clips", jobs)
-    train = replace(train, miner=miner)
-    return (
-        _build(_Plan(train, scenes, frontend, 0, scenes.count), cache / "scenes", jobs),
-        _build(
-            _Plan(validation, scenes, frontend, 1, scenes.validation_count), cache / "scenes", jobs
-        ),
+    # A rehearsal with speech has no truth to validate against.
+    held_scenes = scenes
+    if scenes.no_speech_share < 1:
+        held_scenes = scenes.model_copy(update={"rehearsal_share": 0.0})
+    plans = (
+        _Plan(replace(train, miner=miner), scenes, 0, scenes.count),
+        _Plan(validation, held_scenes, 1, scenes.validation_count),
     )
+    learned, held = (_build(plan, frontends, cache / "scenes", jobs) for plan in plans)
+    return {frontend: (learned[frontend], held[frontend]) for frontend in frontends}

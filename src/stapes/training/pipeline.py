@@ -6,15 +6,13 @@ Each finished stage is kept in ``NAME.work`` under a key made from its settings 
 read. A second run therefore picks up after the last stage that is finished and unchanged.
 """
 
-import hashlib
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache as memoise
 from pathlib import Path
-from typing import Any
 
 from stapes import model_file
 from stapes.errors import StapesError
@@ -22,18 +20,21 @@ from stapes.files import check_writable, write_file
 from stapes.model import Model, load_model
 from stapes.model_file.layers import Frontend
 from stapes.model_file.weights import FloatModel, load_weights
-from stapes.training.examples import build_examples
+from stapes.training.comparison import compare
+from stapes.training.examples import Examples, build_examples
 from stapes.training.loop.rows import Rows
 from stapes.training.loop.world import World
+from stapes.training.names import stage_name
 from stapes.training.network.architectures import describe_network, window_frontend
 from stapes.training.network.modules import initialise
 from stapes.training.recipe import Recipe
-from stapes.training.settings import Prune, Quantise, Stage, Training, Widen
+from stapes.training.settings import Calibrate, Prune, Stage, Widen, training_of
 from stapes.training.stages.run import Bench, Report, run_stage
 from stapes.training.trained import Trained, find_weights
 
 RESULT_VERSION = 1
-_SUFFIXES = (".stapes", ".safetensors", ".json", ".pareto.png")
+_SAID = ("loss", "auc", "recall", "false_alarms", "settled_auc")
+_SUFFIXES = (".stapes", ".safetensors", ".json", ".pareto.png", ".calibration.npz")
 
 
 def run_recipe(
@@ -45,10 +46,12 @@ def run_recipe(
     jobs: int = 1,
     world: World | None = None,
     force: bool = False,
+    mix_for: Collection[Frontend] = (),
 ) -> Report:
     """Write ``NAME.safetensors``, ``NAME.json`` and, if quantised, ``NAME.stapes``.
 
-    Returns the contents of the JSON file.
+    Returns the contents of the JSON file. The scenes are also cached for the frontends in
+    ``mix_for``, which spares a later recipe from mixing them again.
     """
     world = replace(world or World(), bfloat16=recipe.bfloat16, fused=recipe.fused)
     if not re.fullmatch(r"\w[\w.+ -]*", name):
@@ -60,33 +63,46 @@ def run_recipe(
     for source, path in sources.items():
         world.say(f"{source}: reading {path}")
     if recipe.network:
-        model = Trained(initialise(*describe_network(recipe.network), recipe.seed))
+        model = Trained(initialise(describe_network(recipe.network), recipe.seed))
     else:
         model = Trained.load(sources[str(recipe.start)])
     miner = _miner(sources[recipe.scenes.miner]) if recipe.scenes.miner else None
 
+    examples: dict[Frontend, tuple[Examples, Examples]] = {}
+
     @memoise
     def rows(frontend: Frontend) -> tuple[Rows, Rows]:
-        train, held = build_examples(recipe.data, recipe.scenes, frontend, cache, jobs, miner)
+        if frontend not in examples:
+            wanted = {frontend, *mix_for, *(teachers[name].frontend for name in _teachers(recipe))}
+            examples.update(build_examples(recipe.data, recipe.scenes, wanted, cache, jobs, miner))
+        train, held = examples[frontend]
         return Rows.from_examples(train, frontend), Rows.from_examples(held, frontend)
 
-    unpruned, reports = None, []
+    first, unpruned, reports, predictions = model, None, [], None
     for index, stage in enumerate(recipe.stages):
         world.say(f"{name}: stage {index + 1} of {len(recipe.stages)}, {stage.kind}")
         if isinstance(stage, Prune):
             unpruned = unpruned or model.weights
-        training = _training(stage)
+        training = training_of(stage)
         teacher = teachers.get(training.teacher or "") if training else None
         teacher = teacher or unpruned or model.weights
         seed = recipe.seed * 1000 + index
-        model, report = _run_or_recall(
+        model, report, record = _run_or_recall(
             stage, model, teacher, rows, seed, output / f"{name}.work", cache, world
         )
-        scores = ", ".join(f"{key} {value:.4f}" for key, value in report["validation"].items())
+        scores = ", ".join(
+            f"{key} {value:.4f}" for key, value in report["validation"].items() if key in _SAID
+        )
         world.say(f"  {report['parameters']:,} parameters; validation {scores}")
+        if isinstance(stage, Calibrate) and not (report["shift"] or report.get("settled_shift")):
+            world.say(
+                f"  calibration changed nothing: {report['false_alarms_before']:.2%} of the audio"
+                f" with no speech is flagged, and {stage.false_alarms:.2%} is allowed"
+            )
         reports.append(report)
+        predictions = record.with_suffix(".npz")
 
-    result = {
+    result: Report = {
         "version": RESULT_VERSION,
         "name": name,
         "parameters": model.weights.parameters,
@@ -96,14 +112,29 @@ def run_recipe(
         "recipe": recipe.portable(),
     }
     if world.leads:
-        _write_outputs(model, result, output)
+        if recipe.start and recipe.data.recordings:
+            result["comparison"] = compare(first, model, recipe, cache, jobs, world)
+        _write_outputs(model, result, predictions, output)
     return result
 
 
 def models_read(recipe: Recipe) -> list[str]:
     """The names or paths of the recipe's start model, miner and teachers."""
-    teachers = [training.teacher for stage in recipe.stages if (training := _training(stage))]
-    return [model for model in (recipe.start, recipe.scenes.miner, *teachers) if model]
+    return [model for model in (recipe.start, recipe.scenes.miner, *_teachers(recipe)) if model]
+
+
+def _teachers(recipe: Recipe) -> list[str]:
+    trainings = filter(None, map(training_of, recipe.stages))
+    return [training.teacher for training in trainings if training.teacher]
+
+
+def frontends_sharing(recipe: Recipe, others: Iterable[Recipe]) -> set[Frontend]:
+    """The frontends of the new networks among ``others`` that learn from the same scenes."""
+    return {
+        describe_network(other.network).frontend
+        for other in others
+        if other.network and (other.data, other.scenes) == (recipe.data, recipe.scenes)
+    }
 
 
 def _miner(weights: Path) -> Model:
@@ -111,14 +142,6 @@ def _miner(weights: Path) -> Model:
     if not path.exists():
         raise StapesError(f"a miner runs on the engine, but there is no {path}; quantise it first")
     return load_model(path)
-
-
-def _training(stage: Stage) -> Training | None:
-    if isinstance(stage, Prune):
-        return stage.search.training if stage.search else None
-    if isinstance(stage, Quantise):
-        return stage.training
-    return stage if isinstance(stage, Training) else None
 
 
 def _run_or_recall(
@@ -130,22 +153,22 @@ def _run_or_recall(
     work: Path,
     cache: Path,
     world: World,
-) -> tuple[Trained, Report]:
+) -> tuple[Trained, Report, Path]:
     frontend = model.weights.frontend
     if isinstance(stage, Widen) and frontend.family == "window":
         frontend = window_frontend(stage.context_ms)
     inputs = [model.digest(), Trained(teacher).digest(), [r.digest for r in rows(frontend)], seed]
     inputs += ["bfloat16"] * world.bfloat16 + ["fused"] * world.fused
-    key = _key(inputs, stage.model_dump(mode="json"))
+    key = stage_name(inputs, stage)
     # A search may be given more trials, or more workers, and carry on from the same storage.
-    study = _key(inputs, stage.model_dump(mode="json", exclude={"search": {"trials", "storage"}}))
+    study = stage_name(inputs, stage, ignored=("trials", "storage"))
     record = work / f"{stage.kind}-{key}.json"
     checkpoint = record.with_suffix(".checkpoint")
     finished = record.exists()
     world.wait()
     if finished:
         world.say("  already done")
-    elif world.leads or (_training(stage) and not isinstance(stage, Prune)):
+    elif world.leads or (training_of(stage) and not isinstance(stage, Prune)):
         started = time.monotonic()
         model, report = run_stage(
             stage, model, Bench(rows, world, seed, teacher, checkpoint, study, cache)
@@ -156,20 +179,20 @@ def _run_or_recall(
             write_file(record, json.dumps(report), force=True)
             checkpoint.unlink(missing_ok=True)
     world.wait()
-    return Trained.load(record), json.loads(record.read_text(encoding="utf-8"))
+    return Trained.load(record), json.loads(record.read_text(encoding="utf-8")), record
 
 
-def _key(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([RESULT_VERSION, *parts]).encode()).hexdigest()[:16]
-
-
-def _write_outputs(model: Trained, result: Report, output: Path) -> None:
+def _write_outputs(model: Trained, result: Report, predictions: Path | None, output: Path) -> None:
     """The JSON file comes last: where it exists, the run is complete."""
     record = output / f"{result['name']}.json"
     plot = record.with_suffix(".pareto.png")
     record.unlink(missing_ok=True)
     plot.unlink(missing_ok=True)
     model.save(record)
+    calibration = record.with_suffix(".calibration.npz")
+    calibration.unlink(missing_ok=True)
+    if predictions and predictions.exists():  # the last stage was a calibration
+        write_file(calibration, predictions.read_bytes())
     if searches := [report["trials"] for report in result["stages"] if "trials" in report]:
         from stapes.training.stages.search import plot_front
 

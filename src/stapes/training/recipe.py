@@ -12,16 +12,26 @@ from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from stapes.corpus.settings import DataSettings, SceneSettings, Table
 from stapes.errors import StapesError
-from stapes.training.settings import NetworkSettings, Stage, StreamingNetwork
+from stapes.training.settings import NetworkSettings, Stage, StreamingNetwork, training_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER_KEYS = ("speech", "noise", "music", "rooms", "recordings")
+
+_VERSION_1_DEFAULTS: dict[str, dict[str, Any]] = {
+    "data": {"trust_categories": False},
+    "scenes": {"murmur_share": 0.5, "loud_share": 0.18}
+    | {
+        f"{kind}_share": 0.0
+        for kind in ("distant", "whisper", "shout", "high_voice", "codec", "hard", "lookalike")
+    },
+}
+"""What a recipe of format 1 means by the keys that it leaves out."""
 
 
 class Recipe(Table):
     """Either ``network`` describes a new network, or ``start`` names a trained one."""
 
-    version: Literal[1]
+    version: Literal[2]
     seed: NonNegativeInt = 0
     bfloat16: bool = False
     fused: bool = False
@@ -37,6 +47,17 @@ class Recipe(Table):
             raise ValueError("give either a [network] table or a start model")
         if self.fused and self.bfloat16:
             raise ValueError("fused training is float32: give fused or bfloat16, not both")
+        if self.scenes.rehearsal_share and not all(
+            training.teacher_weight
+            and training.targets == "soft"
+            and not getattr(stage, "angle", 0)
+            for stage in self.stages
+            if (training := training_of(stage))
+        ):
+            raise ValueError(
+                "rehearsal scenes have no labels, so every stage that trains needs a"
+                " teacher_weight, soft targets and no angle"
+            )
         hears_ahead = isinstance(self.network, StreamingNetwork) and not self.network.causal
         if hears_ahead and any(stage.kind == "quantise" for stage in self.stages):
             raise ValueError("a network with causal = false cannot be quantised for the engine")
@@ -71,11 +92,20 @@ def load_recipe(path: Path, overrides: Mapping[str, Any] | None = None) -> Recip
     _anchor_paths(document, path.parent)
     for key, value in (overrides or {}).items():
         _override(document, key, value)
+    if document.get("version") == 1:
+        _migrate(document)
     try:
         return Recipe.model_validate(document)
     except ValidationError as error:
         problems = "; ".join(_describe(problem) for problem in error.errors())
         raise StapesError(f"{path}: {problems}") from error
+
+
+def _migrate(document: dict[str, Any]) -> None:
+    document["version"] = 2
+    for name, defaults in _VERSION_1_DEFAULTS.items():
+        if isinstance(table := document.get(name, {}), dict):
+            document[name] = defaults | table
 
 
 def parse_override(text: str) -> tuple[str, Any]:

@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from stapes.corpus.settings import Share, Table
+from stapes.model_file.layers import SAMPLE_RATE
 
 CLIPPED_SHARE = 1e-5
 """Of each channel's values, how many may lie past its 8-bit range."""
@@ -23,6 +24,9 @@ class StreamingNetwork(Table):
     """An adapter, then one residual block for each dilation."""
 
     family: Literal["streaming"]
+    frontend: Literal["streaming", "frugal"] = "streaming"
+    settled_ms: Annotated[int, Field(ge=0, le=256)] = 0
+    """How late a second, settled output is. At 0 there is none."""
     bands: Annotated[int, Field(ge=4, le=40)] = 32
     channels: Annotated[int, Field(ge=1, le=1024)] = 12
     kernel: Annotated[int, Field(ge=2, le=64)] = 4
@@ -30,6 +34,16 @@ class StreamingNetwork(Table):
     adapter_relu: bool = True
     causal: bool = True
     """A network that also hears the future cannot run on the engine, but can teach."""
+
+    @property
+    def step_samples(self) -> int:
+        return 512 if self.frontend == "frugal" else 256
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.settled_ms % (step_ms := self.step_samples * 1000 // SAMPLE_RATE):
+            raise ValueError(f"settled_ms must be a multiple of this frontend's {step_ms} ms step")
+        return self
 
 
 class WindowNetwork(Table):
@@ -59,6 +73,8 @@ class Training(Table):
     teacher: str | None = None
     teacher_weight: Share = 0.0
     temperature: PositiveFloat = 2.0
+    freeze_norms: bool = False
+    settled_weight: NonNegativeFloat = 0.5
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -160,3 +176,12 @@ NetworkSettings = Annotated[StreamingNetwork | WindowNetwork, Field(discriminato
 Stage = Annotated[
     Fit | Distil | Prune | Widen | Reset | Quantise | Calibrate, Field(discriminator="kind")
 ]
+
+
+def training_of(stage: Stage) -> Training | None:
+    """How the stage trains, if it does."""
+    if isinstance(stage, Prune):
+        return stage.search.training if stage.search else None
+    if isinstance(stage, Quantise):
+        return stage.training
+    return stage if isinstance(stage, Training) else None

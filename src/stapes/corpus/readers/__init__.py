@@ -58,7 +58,10 @@ def _walk(folder: Path, source: str, ancestors: frozenset[Path]) -> Iterator[Cli
             raise StapesError(f"{folder} holds both {names}; name one of those sub-folders")
     sung = musan.tracks_with_vocals(folder)
     for path in entries:
-        if path.suffix.lower() in AUDIO_SUFFIXES and path.stem not in sung and not path.is_dir():
+        # A link that leads nowhere is listed, so that it is named when it cannot be read.
+        readable = path.is_file() or not path.exists()
+        spoken = path.stem not in sung and not file_names.is_singing(path)
+        if path.suffix.lower() in AUDIO_SUFFIXES and readable and spoken:
             yield file_names.recognise(path) or Clip(path, source)
     for child in folders:
         yield from _walk(child, source if ancestors else child.name, ancestors | {here})

@@ -18,6 +18,12 @@ _LANGUAGES = {
 }
 
 
+def is_singing(path: Path) -> bool:
+    """The DNS Challenge keeps VocalSet, which is sung, among its clean speech."""
+    place = path.absolute().as_posix()
+    return bool(re.search(r"/clean(?:_fullband)?/(?:VocalSet[^/]*|singing_voice)/", place))
+
+
 def recognise(path: Path) -> Clip | None:
     """The clip, if ``path`` is laid out as one of the public corpora."""
     place = path.absolute().as_posix()

@@ -1,29 +1,22 @@
-"""A folder described by its own ``clips.csv``: a path column, and perhaps speaker and language."""
+"""A folder described by its own ``clips.csv``."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from stapes.corpus.clips import Clip
-from stapes.labels.delimited import FILE_COLUMNS, read_table
-
-_COLUMNS = {
-    "path": FILE_COLUMNS,
-    "speaker": ("speaker", "speakerid"),
-    "language": ("language", "lang"),
-}
+from stapes.labels.catalogue import read_catalogue
 
 
 def read_clips(listing: Path) -> Iterator[Clip]:
     """The listed clips, sorted by path. Their source is the name of the folder."""
     source = listing.parent.resolve().name
-    columns, rows = read_table(listing, _COLUMNS, lambda found: "path" in found, "a path column")
     clips: dict[Path, Clip] = {}
-    for row in rows:
-        name, speaker, language = (row.text(columns.get(role)) for role in _COLUMNS)
-        path = listing.parent / name.replace("\\", "/")
+    for entry in read_catalogue(listing):
+        path = listing.parent / entry.file
         if not path.is_file():
-            raise row.error(f"there is no audio file {name!r}")
-        clip = Clip(path, source, speaker or None, language.lower() or None)
+            raise entry.row.error(f"there is no audio file {entry.file!r}")
+        details = entry.speaker, entry.language, entry.condition
+        clip = Clip(path, source, *(detail or None for detail in details))
         if clips.setdefault(path, clip) != clip:
-            raise row.error(f"{name!r} is listed twice, with different speakers or languages")
+            raise entry.row.error(f"{entry.file!r} is listed twice, with different details")
     yield from (clips[path] for path in sorted(clips))

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import Progress
+from torch import nn
 
 from stapes.errors import StapesError
 from stapes.training.loop.checkpoint import load_checkpoint, save_checkpoint
-from stapes.training.loop.gradients import Backward, prepare_backward
 from stapes.training.loop.objectives import Objective
 from stapes.training.loop.rows import Array, Rows
 from stapes.training.loop.soap import Soap
@@ -57,7 +57,7 @@ def fit(
     if checkpoint and checkpoint.exists():
         progress = load_checkpoint(checkpoint, live | averaged, optimiser)
         world.say(f"  resuming at step {progress['step']} of {steps}")
-    backward: Backward | None = None
+    learner = nn.parallel.DistributedDataParallel(objective) if world.size > 1 else objective
 
     saved_at = time.monotonic()
     hidden = not (validate and world.leads and sys.stderr.isatty())
@@ -69,11 +69,14 @@ def fit(
             drawn = random.integers(len(rows), size=(end - start, settings.batch))
             mine = np.sort(drawn[:, world.rank :: world.size])
             batches = rows.batches(mine, settings.targets == "hard", teacher, device)
-            objective.train()
-            backward = backward or prepare_backward(objective, batches[0], world)
+            objective.train(not settings.freeze_norms)  # only batch norm heeds the mode
             total = torch.zeros((), device=device)
             for step, batch in enumerate(batches, start):
-                total += backward(batch)
+                optimiser.zero_grad()
+                with torch.autocast(device.type, torch.bfloat16, world.bfloat16):
+                    batch_loss = learner(batch)
+                batch_loss.backward()
+                total += batch_loss.detach()
                 for group in optimiser.param_groups:
                     group["lr"] = learning_rate(settings, step, steps)
                 optimiser.step()

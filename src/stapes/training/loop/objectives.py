@@ -6,34 +6,44 @@ from torch.nn import functional
 
 from stapes.model_file.layers import LOGIT_SCALE
 from stapes.model_file.weights import FloatModel
+from stapes.training.examples import TEACHER_ONLY
 from stapes.training.loop.rows import Batch
+from stapes.training.network.modules import LIVE, SETTLED, Scoring
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.settings import Angle, Training
 from stapes.training.stages.quantise import Reals
 
-_ONSET_STEPS = 6
+_ONSET_SAMPLES = 1536
 
 
 class Objective(nn.Module):
     """Cross-entropy against the targets, mixed with the KL divergence from a teacher."""
 
-    def __init__(self, network: nn.Module, settings: Training) -> None:
+    def __init__(self, network: Scoring, settings: Training) -> None:
         super().__init__()
         self.network, self.settings = network, settings
+        self._onset_steps = max(1, _ONSET_SAMPLES // network.frontend.step_samples)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self._task_loss(self.network(batch.features), batch)
+        outputs = self.network.aligned(batch.features)
+        loss = self._task_loss(outputs, LIVE, batch)
+        if self.network.settled_steps:
+            loss = loss + self.settings.settled_weight * self._task_loss(outputs, SETTLED, batch)
+        return loss
 
-    def _task_loss(self, logits: Tensor, batch: Batch) -> Tensor:
-        settings = self.settings
+    def _task_loss(self, outputs: Tensor, output: int, batch: Batch) -> Tensor:
+        settings, logits = self.settings, outputs[..., output]
         smoothing = settings.label_smoothing
         targets = batch.targets * (1 - smoothing) + smoothing / 2 if smoothing else batch.targets
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         if batch.teacher is not None:
-            divergence = _divergence(batch.teacher, logits, settings.temperature)
-            losses = torch.lerp(losses, divergence, settings.teacher_weight)
-        if settings.onset_weight and logits.shape[1] > 1:  # a lone window has no onset
-            losses = losses * (1 + settings.onset_weight * _onsets(batch.targets))
+            divergence = _divergence(batch.teacher[..., output], logits, settings.temperature)
+            mixed = torch.lerp(losses, divergence, settings.teacher_weight)
+            losses = torch.where(batch.targets == TEACHER_ONLY, divergence, mixed)
+        # A lone window has no onset, and a settled output is never late for one.
+        if settings.onset_weight and logits.shape[1] > 1 and output == LIVE:
+            onsets = _onsets(batch.targets.relu(), self._onset_steps)
+            losses = losses * (1 + settings.onset_weight * onsets)
         loss = self._weighted_mean(losses, batch)
         if settings.hard_negative_weight:
             alarms = (functional.softplus(logits) * batch.negative).flatten()
@@ -46,9 +56,9 @@ class Objective(nn.Module):
         return (losses * (1 + extra * batch.negative) if extra else losses).mean()
 
 
-def _onsets(targets: Tensor) -> Tensor:
+def _onsets(targets: Tensor, steps: int) -> Tensor:
     """Near 1 where the target is high now and was low a few steps ago."""
-    earlier = functional.pad(targets, (_ONSET_STEPS, 0))[:, :-_ONSET_STEPS]
+    earlier = functional.pad(targets, (steps, 0))[:, :-steps]
     return targets * (targets - earlier).relu()
 
 
@@ -85,6 +95,7 @@ class AngleObjective(Objective):
         self.angle, self._tensors = angle, network.tensors
         network.layers[-1].requires_grad_(False)
         rows = torch.tensor(source.state[f"layers.{len(source.layers) - 1}.conv.weight"]).flatten(1)
+        rows = rows[:1] if source.settled_steps else rows
         rows = rows if len(rows) == 2 else torch.cat([-rows, rows])
         self.register_buffer("prototypes", functional.normalize(rows, dim=1))
         self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
@@ -96,8 +107,9 @@ class AngleObjective(Objective):
         losses = torch.lerp(self._pull(other, speech), self._pull(speech, other), batch.targets)
         loss = self._weighted_mean(losses, batch)
         if self.angle.task_weight:
-            logits = output[..., 0] * LOGIT_SCALE
-            loss = loss + self.angle.task_weight * self._task_loss(logits, batch)
+            loss = loss + self.angle.task_weight * self._task_loss(
+                output * LOGIT_SCALE, LIVE, batch
+            )
         return loss
 
     def _pull(self, own: Tensor, other: Tensor) -> Tensor:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from stapes.model_file.layers import Frontend
 from stapes.training.examples import Examples
+from stapes.training.network.modules import Scoring
 
 _FRAMES_AT_ONCE = {"cpu": 1 << 14, "cuda": 1 << 18}
 _SAMPLE_FRAMES = 1 << 16
@@ -23,12 +24,16 @@ Array = NDArray[Any]
 
 
 class Batch(NamedTuple):
-    """``features`` is (rows, time, features), ``negative`` (rows, 1), others (rows, steps)."""
+    """What one step of training learns from."""
 
     features: Tensor
+    """(rows, time, features)"""
     targets: Tensor
+    """(rows, steps)"""
     negative: Tensor
+    """(rows, 1): 1 for a scene with no speech."""
     teacher: Tensor | None = None
+    """(rows, steps, outputs): its aligned logits."""
 
 
 @dataclass(eq=False)
@@ -90,15 +95,18 @@ class Rows:
         return [slice(start, start + size) for start in range(0, len(self), size)]
 
     @torch.no_grad()
-    def logits(self, network: nn.Module, device: torch.device) -> NDArray[np.float32]:
-        """The network's output for every row, backed by a temporary file."""
+    def logits(self, network: Scoring, device: torch.device) -> NDArray[np.float32]:
+        """The network's aligned outputs for every row, backed by a temporary file."""
         network.to(device).eval()
-        resident = self.resident(device)
+        resident, shape = (
+            self.resident(device),
+            (*self.targets.shape, 1 + bool(network.settled_steps)),
+        )
         with tempfile.TemporaryFile() as file:
-            logits = np.memmap(file, np.float32, "w+", shape=self.targets.shape)
+            logits = np.memmap(file, np.float32, "w+", shape=shape)
         for part in self._parts(device):
             features = torch.tensor(self.features[part]) if resident is None else resident[part]
-            logits[part] = network(features.to(device)).cpu().numpy()
+            logits[part] = network.aligned(features.to(device)).cpu().numpy()
         return np.asarray(logits)
 
     def batches(

@@ -1,6 +1,7 @@
 """The two families' tables of layers."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,23 @@ WINDOW_BANDS = 64
 WINDOW_STEP_SAMPLES = 3200
 
 
+class Shape(NamedTuple):
+    """A network with no values yet."""
+
+    frontend: Frontend
+    layers: tuple[LayerSpec, ...]
+    settled_steps: int = 0
+
+
 def describe_network(
     settings: StreamingNetwork | WindowNetwork,
-) -> tuple[Frontend, tuple[LayerSpec, ...]]:
-    """The frontend and layers that a recipe's [network] table asks for."""
+) -> Shape:
+    """What a recipe's [network] table asks for."""
     if isinstance(settings, WindowNetwork):
-        return window_frontend(settings.context_ms), _window_layers()
-    return Frontend("streaming", settings.bands), _streaming_layers(settings)
+        return Shape(window_frontend(settings.context_ms), _window_layers())
+    frontend = Frontend(settings.frontend, settings.bands, settings.step_samples)
+    settled_steps = settings.settled_ms * SAMPLE_RATE // 1000 // settings.step_samples
+    return Shape(frontend, _streaming_layers(settings), settled_steps)
 
 
 def window_frontend(context_ms: int) -> Frontend:
@@ -38,7 +49,7 @@ def _streaming_layers(settings: StreamingNetwork) -> tuple[LayerSpec, ...]:
         block_input = len(layers)
         layers.append(LayerSpec("depthwise", width, settings.kernel, dilation, settings.causal))
         layers.append(replace(_mix(width), skip=block_input))
-    return (*layers, LayerSpec("pointwise", 1, bias=True))
+    return (*layers, LayerSpec("pointwise", 2 if settings.settled_ms else 1, bias=True))
 
 
 def _window_layers() -> tuple[LayerSpec, ...]:

@@ -91,7 +91,7 @@ class _Fused(torch.autograd.Function):
 
 
 def fits(specs: Sequence[LayerSpec]) -> bool:
-    """Whether these layers are an adapter, plain residual blocks, and a one-row output."""
+    """Whether these layers are an adapter, plain residual blocks, and a plain output layer."""
     adapter, *body, head = specs
     mix = LayerSpec("pointwise", adapter.channels, norm=True, relu=True)
     blocks = [
@@ -102,10 +102,14 @@ def fits(specs: Sequence[LayerSpec]) -> bool:
             LayerSpec("pointwise", mix.channels, norm=True, relu=True, skip=2 * at + 1),
         )
     ]
-    return [adapter, *body, head] == [mix, *blocks, LayerSpec("pointwise", 1, bias=True)]
+    return [adapter, *body, head] == [
+        mix,
+        *blocks,
+        LayerSpec("pointwise", head.channels, bias=True),
+    ]
 
 
-def logits(layers: Sequence[Any], features: Tensor) -> Tensor:
+def outputs(layers: Sequence[Any], features: Tensor) -> Tensor:
     """What a network of these layers gives for ``features``, where :func:`fits` is true of them."""
     adapter, *body, head = layers
     batch, frames, width = features.shape
@@ -122,5 +126,5 @@ def logits(layers: Sequence[Any], features: Tensor) -> Tensor:
         sizes = batch, values.shape[1], mix.spec.channels, frames, padded, *shape
         weights = kernel, mix.conv.weight, mix.norm.weight, mix.norm.bias
         values = _Fused.apply(sizes, mix.norm, valid, *weights, values)  # type: ignore[no-untyped-call]
-    row = head.conv.weight.view(1, 1, -1).expand(batch, -1, -1)
-    return torch.bmm(row, values)[:, 0, :frames] + head.conv.bias  # type: ignore[no-any-return]
+    rows = head.conv.weight.flatten(1).expand(batch, -1, -1)
+    return torch.bmm(rows, values)[..., :frames].mT + head.conv.bias  # type: ignore[no-any-return]

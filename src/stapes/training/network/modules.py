@@ -8,8 +8,11 @@ from torch import Tensor, nn
 from stapes.model_file.layers import FEATURE_SCALE, Frontend
 from stapes.model_file.weights import NORM_EPSILON, FloatModel, LayerSpec
 from stapes.training.network import fused
-from stapes.training.network.architectures import zero_unreached_taps
+from stapes.training.network.architectures import Shape, zero_unreached_taps
 from stapes.training.network.convolutions import depthwise, pointwise
+
+LIVE, SETTLED = 0, -1
+"""Among a network's outputs. Where there is only one, it serves as both."""
 
 
 class Block(nn.Module):
@@ -47,15 +50,39 @@ class Block(nn.Module):
         return values.relu() if spec.relu else values
 
 
-class Network(nn.Module):
-    """Maps int8 features (batch, time, features) to logits (batch, decisions).
+class Scoring(nn.Module):
+    """Maps int8 features (batch, time, features) to live logits (batch, decisions).
 
     A streaming network decides at every time step, and a window network once.
     """
 
-    def __init__(self, frontend: Frontend, specs: Sequence[LayerSpec]) -> None:
+    frontend: Frontend
+    settled_steps: int
+
+    def outputs(self, features: Tensor) -> Tensor:
+        """(batch, decisions, outputs): the live logits, then any settled ones, which are late."""
+        raise NotImplementedError
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.outputs(features)[..., LIVE]
+
+    def aligned(self, features: Tensor) -> Tensor:
+        """As ``outputs``, with settled logits at their own time. The last steps keep live ones."""
+        outputs, late = self.outputs(features), self.settled_steps
+        if not late:
+            return outputs
+        live, settled = outputs.unbind(-1)
+        return torch.stack([live, torch.cat([settled[:, late:], live[:, -late:]], 1)], -1)
+
+
+class Network(Scoring):
+    """The float network."""
+
+    def __init__(
+        self, frontend: Frontend, specs: Sequence[LayerSpec], settled_steps: int = 0
+    ) -> None:
         super().__init__()
-        self.frontend, self.specs = frontend, tuple(specs)
+        self.frontend, self.specs, self.settled_steps = frontend, tuple(specs), settled_steps
         self.fused = False
         widths = [frontend.features, *(spec.channels for spec in specs)]
         self.layers = nn.ModuleList(Block(spec, widths[: i + 1]) for i, spec in enumerate(specs))
@@ -63,7 +90,7 @@ class Network(nn.Module):
     @classmethod
     def from_model(cls, model: FloatModel, fuse: bool = False) -> "Network":
         """On the CPU, in evaluation mode. ``fuse`` asks for the C blocks, where they apply."""
-        network = cls(model.frontend, model.layers)
+        network = cls(model.frontend, model.layers, model.settled_steps)
         network.fused = fuse and fused.fits(model.layers)
         state = {name: torch.tensor(array) for name, array in model.state.items()}
         network.load_state_dict(network.state_dict() | state)
@@ -76,7 +103,7 @@ class Network(nn.Module):
             for name, value in self.state_dict().items()
             if value.is_floating_point()
         }
-        return FloatModel(self.frontend, self.specs, state)
+        return FloatModel(self.frontend, self.specs, state, settled_steps=self.settled_steps)
 
     def tensors(self, features: Tensor) -> list[Tensor]:
         """The real features, then the output of every layer."""
@@ -85,18 +112,20 @@ class Network(nn.Module):
             tensors.append(layer(tensors))
         return tensors
 
-    def forward(self, features: Tensor) -> Tensor:
+    def outputs(self, features: Tensor) -> Tensor:
         if self.fused and features.is_cpu and (self.training or not torch.is_grad_enabled()):
-            return fused.logits(list(self.layers), features)
-        scores = self.tensors(features)[-1].float()
-        return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 else scores[..., 0]
+            scores = fused.outputs(list(self.layers), features)
+        else:
+            scores = self.tensors(features)[-1].float()
+        two_classes = scores.shape[-1] == 2 and not self.settled_steps
+        return scores.diff(dim=-1) if two_classes else scores
 
 
-def initialise(frontend: Frontend, specs: Sequence[LayerSpec], seed: int) -> FloatModel:
+def initialise(shape: Shape, seed: int) -> FloatModel:
     """An untrained network."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return zero_unreached_taps(Network(frontend, specs).to_model())
+        return zero_unreached_taps(Network(*shape).to_model())
 
 
 def refresh_norms(model: FloatModel, features: Tensor) -> FloatModel:

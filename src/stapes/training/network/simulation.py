@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from stapes.model_file.layers import LOGIT_SCALE, IntegerModel, Layer, real_factor
 from stapes.training.network.convolutions import depthwise, pointwise
+from stapes.training.network.modules import Scoring
 
 LARGEST_FACTOR = 255 / 256
 SMALLEST_FACTOR = 2.0**-20
@@ -111,14 +112,13 @@ class SimulatedLayer(nn.Module):
         )
 
 
-class SimulatedModel(nn.Module):
-    """Maps features to logits, as :class:`stapes.training.network.Network` does."""
+class SimulatedModel(Scoring):
+    """A whole integer model."""
 
     def __init__(self, model: IntegerModel) -> None:
         super().__init__()
-        self.model = model
-        causal = model.frontend.family == "streaming"
-        self.layers = nn.ModuleList(SimulatedLayer(layer, causal) for layer in model.layers)
+        self.model, self.frontend, self.settled_steps = model, model.frontend, model.settled_steps
+        self.layers = nn.ModuleList(SimulatedLayer(layer, model.causal) for layer in model.layers)
 
     def tensors(self, features: Tensor) -> list[Tensor]:
         """The features, then the output of every layer."""
@@ -127,8 +127,8 @@ class SimulatedModel(nn.Module):
             tensors.append(layer(tensors))
         return tensors
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.tensors(features)[-1][..., 0] * LOGIT_SCALE
+    def outputs(self, features: Tensor) -> Tensor:
+        return self.tensors(features)[-1] * LOGIT_SCALE
 
     def to_model(self) -> IntegerModel:
         """The model as trained so far."""

@@ -1,6 +1,7 @@
 """Shifting the output bias, which moves the operating point and keeps the ranking."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,16 +25,16 @@ def find_shift(negatives: NDArray[np.float32], settings: Calibrate, resolution: 
     return min(room, math.floor(settings.max_raise / resolution)) * resolution
 
 
-def shift_float(model: FloatModel, shift: float) -> FloatModel:
-    """Add ``shift`` to every logit."""
+def shift_float(model: FloatModel, shifts: Sequence[float]) -> FloatModel:
+    """Add each output's shift to its logits."""
     name = f"layers.{len(model.layers) - 1}.conv.bias"
     bias = model.state[name].copy()
-    bias[-1] += shift
+    bias[-len(shifts) :] += np.array(shifts, np.float32)
     return replace(model, state={**model.state, name: bias})
 
 
-def shift_integer(model: IntegerModel, shift: float) -> IntegerModel:
-    """Add ``shift`` to every logit, or a hair less. Logits still saturate at -8 and 8."""
+def shift_integer(model: IntegerModel, shifts: Sequence[float]) -> IntegerModel:
+    """Add each output's shift to its logits, or a hair less. They still saturate at -8 and 8."""
     *backbone, last = model.layers
-    change = np.floor(shift / LOGIT_SCALE / real_factor(last.multiplier, last.shift))
+    change = np.floor(np.array(shifts) / LOGIT_SCALE / real_factor(last.multiplier, last.shift))
     return replace(model, layers=(*backbone, replace(last, bias=(last.bias + change).astype("i4"))))

@@ -49,7 +49,7 @@ def quantise(
         last = index == len(model.layers) - 1
         unsigned = folded.relu or (folded.kind == "mean" and layers[-1].zero_point == -128)
         if last:
-            scale = np.array([LOGIT_SCALE])
+            scale = np.full(len(folded.bias), LOGIT_SCALE)
         else:
             scale = _channel_scales(reals[index + 1], unsigned, clipped_share)
         if folded.kind == "mean":
@@ -61,7 +61,8 @@ def quantise(
         layers.append(layer)
         scales.append(scale)
         codes.append(SimulatedLayer(layer, causal)(codes))
-    return IntegerModel(model.frontend, tuple(layers), model.parameters), scales[-2]
+    integer = IntegerModel(model.frontend, tuple(layers), model.parameters, model.settled_steps)
+    return integer, scales[-2]
 
 
 def _channel_scales(values: Tensor, unsigned: bool, clipped_share: float) -> Reals:

@@ -16,8 +16,8 @@ from stapes.training.loop.objectives import AngleObjective, Objective
 from stapes.training.loop.rows import Array, Rows
 from stapes.training.loop.validation import check_alive, measure, score
 from stapes.training.loop.world import World
-from stapes.training.network.architectures import widen
-from stapes.training.network.modules import Network, initialise, refresh_norms
+from stapes.training.network.architectures import Shape, widen
+from stapes.training.network.modules import LIVE, SETTLED, Network, initialise, refresh_norms
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
 from stapes.training.stages import calibrate
@@ -42,6 +42,11 @@ class Bench:
     study: str
     cache: Path
 
+    @property
+    def predictions(self) -> Path:
+        """Where a calibration keeps the logits that it was made from."""
+        return self.checkpoint.with_suffix(".npz")
+
 
 def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Report]:
     """Run one stage, refuse a collapsed result, and score it on the validation rows."""
@@ -56,7 +61,8 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
         case Widen():
             model = _refreshed(widen(weights, stage.context_ms), bench)
         case Reset():
-            model = _refreshed(initialise(weights.frontend, weights.layers, bench.seed), bench)
+            shape = Shape(weights.frontend, weights.layers, weights.settled_steps)
+            model = _refreshed(initialise(shape, bench.seed), bench)
         case Quantise():
             model, report = _quantise(stage, weights, bench)
         case Calibrate():
@@ -78,13 +84,16 @@ def _teacher_logits(settings: Training, frontend: Frontend, bench: Bench) -> Arr
     teacher = bench.teacher
     if teacher.frontend.family != frontend.family:
         raise StapesError(f"a {frontend.family} network needs a teacher of the same family")
+    every, rest = divmod(frontend.step_samples, teacher.frontend.step_samples)
+    if rest:
+        raise StapesError("a teacher's step cannot be longer than its student's")
     train, _ = bench.rows(teacher.frontend)
-    path = bench.cache / "teachers" / f"{Trained(teacher).digest()}-{train.digest}.npy"
+    path = bench.cache / "teachers" / f"{Trained(teacher).digest()}-{train.digest}.outputs.npy"
     if not path.exists():
         with atomic_path(path, force=True) as partial:
             network = Network.from_model(teacher, bench.world.fused)
             np.save(partial, train.logits(network, bench.world.device))
-    return np.asarray(np.load(path, "r"))
+    return np.asarray(np.load(path, "r"))[:, every - 1 :: every]
 
 
 def _rows_with_speech(frontend: Frontend, bench: Bench) -> tuple[Rows, Rows]:
@@ -160,7 +169,7 @@ def _quantise(stage: Quantise, weights: FloatModel, bench: Bench) -> tuple[Train
 
 
 def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained, Report]:
-    """The float network and the integer model each get their own shift."""
+    """The float network and the integer model each get their own shift for each output."""
     frontend, device = model.weights.frontend, bench.world.device
     _, validation = bench.rows(frontend)
     negative = validation.negative[:, 0]
@@ -172,24 +181,31 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
         return silent.logits(scored.module(), device)
 
     def flagged(logits: Array) -> float:
-        return round(float(np.mean(logits >= calibrate.threshold_logit(stage))), 6)
+        return round(float(np.mean(logits[..., SETTLED] >= calibrate.threshold_logit(stage))), 6)
+
+    def shifts_for(logits: Array, resolution: float) -> list[float]:
+        return [calibrate.find_shift(each, stage, resolution) for each in np.moveaxis(logits, 2, 0)]
 
     logits = validation.logits(model.module(), device)
     before = logits[negative]
     floats = negatives(Trained(model.weights)) if model.integer else before
-    shift = calibrate.find_shift(floats, stage, _FLOAT_RESOLUTION)
-    result = Trained(calibrate.shift_float(model.weights, shift))
+    shifts = shifts_for(floats, _FLOAT_RESOLUTION)
+    result = Trained(calibrate.shift_float(model.weights, shifts))
     if model.integer:
-        shift = calibrate.find_shift(before, stage, LOGIT_SCALE)
-        result = Trained(result.weights, calibrate.shift_integer(model.integer, shift))
+        shifts = shifts_for(before, LOGIT_SCALE)
+        result = Trained(result.weights, calibrate.shift_integer(model.integer, shifts))
+    with atomic_path(bench.predictions, force=True) as partial:
+        np.savez_compressed(partial, logits=before, shifts=shifts, threshold=stage.threshold)
+    decisions = before[..., LIVE].size
     return result, {
         "threshold": stage.threshold,
-        "shift": shift,
+        "shift": shifts[LIVE],
+        "settled_shift": shifts[SETTLED],
         "negative_set": {
             "description": "validation scenes with no speech",
             "examples": validation.digest,
-            "decisions": before.size,
-            "seconds": before.size * frontend.step_samples / SAMPLE_RATE,
+            "decisions": decisions,
+            "seconds": decisions * frontend.step_samples / SAMPLE_RATE,
         },
         "false_alarms_before": flagged(before),
         "false_alarms_after": flagged(negatives(result)),

@@ -1,0 +1,70 @@
+"""Voices that the corpus lacks, made from the ones that it has."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from stapes.corpus.pools import Pool
+from stapes.corpus.signals import (
+    SCENE_SAMPLES,
+    Audio,
+    Rng,
+    add_at,
+    frame_power,
+    from_spectra,
+    levelled,
+    log_uniform,
+    stretched,
+    to_spectra,
+    white,
+)
+from stapes.labels.grid import FRAME_SAMPLES
+from stapes.model_file.layers import SAMPLE_RATE
+
+
+def whispered(rng: Rng, audio: Audio) -> Audio:
+    """Noise in the shape of the talk's spectrum, blurred until the pitch is gone."""
+    size = int(rng.choice([256, 512]))
+    hertz = fft.rfftfreq(size, 1 / SAMPLE_RATE).astype(np.float32)
+    power = np.square(np.abs(to_spectra(audio, size)))
+    for width_hz in rng.uniform((200, 100), (380, 300)):
+        power = ndimage.uniform_filter1d(power, round(width_hz / hertz[1]) | 1)
+    # A whisper's formants lie higher, and its consonants are nearly as loud as its vowels.
+    power = np.abs(power[:, (np.arange(len(hertz)) / rng.uniform(1, 1.15)).round().astype(int)])
+    loudness = power.sum(axis=1, keepdims=True)
+    power *= (loudness + loudness.max() / 300 + 1e-12) ** -np.float32(rng.uniform(0, 0.4))
+    lows = 1 + (log_uniform(rng, 250, 1100) / (hertz + 1)) ** float(rng.uniform(3, 7))
+    tilt = (1 + (hertz / 700) ** 2) ** float(rng.uniform(0, 1))
+    breath = to_spectra(white(rng, len(audio)), size) * np.sqrt(power * (tilt / lows))
+    return levelled(from_spectra(breath)[: len(audio)])
+
+
+def strained(rng: Rng, audio: Audio) -> Audio:
+    """A raised voice: weak low harmonics, and vowels of an even, harsh loudness."""
+    bright = audio - np.float32(rng.uniform(0.6, 0.95)) * np.roll(audio, 1)
+    return levelled(np.tanh(levelled(bright, rng.uniform(-12, 0))))
+
+
+def _syllable(rng: Rng, vowel: Audio, breath: Audio, stretch: int, breathiness: float) -> Audio:
+    position = np.linspace(0, 1, len(vowel), dtype=np.float32)
+    air = breath * np.sin(np.pi * position**0.7) * np.float32(breathiness)
+    voice = vowel * np.clip(position * 6 - rng.uniform(0.3, 2), 0, 1) * (1 - position) ** 0.8
+    return stretched(np.asarray(air + voice, np.float32), stretch)
+
+
+def laughter(rng: Rng, speech: Pool) -> Audio:
+    """One real vowel, repeated in breathy bursts that fall in pitch and die away."""
+    source = speech.draw(rng).audio(0, 400)
+    frames = int(rng.integers(14, 24))
+    loudest = np.convolve(frame_power(source), np.ones(frames), "valid").argmax()
+    vowel = levelled(source[loudest * FRAME_SAMPLES :][: frames * FRAME_SAMPLES])
+    breath, breathiness = whispered(rng, vowel), log_uniform(rng, 0.08, 1.5)
+    track, at = np.zeros(SCENE_SAMPLES, np.float32), int(rng.integers(32_000))
+    while at < SCENE_SAMPLES:
+        highest, period = rng.uniform(8, 14), rng.uniform(0.16, 0.27) * SAMPLE_RATE
+        for number in range(int(rng.integers(3, 10))):
+            stretch = round(highest + number * 0.4 + rng.normal(0, 0.4))
+            burst = _syllable(rng, vowel, breath, stretch, breathiness)
+            add_at(track, burst * np.float32(0.88**number * rng.uniform(0.7, 1)), at)
+            at += int(period * rng.uniform(0.9, 1.1))
+        at += int(log_uniform(rng, 0.3, 3) * SAMPLE_RATE)
+    return levelled(track)
