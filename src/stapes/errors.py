@@ -24,7 +24,16 @@ def require(extra: str, *modules: str) -> None:
     """
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
-        raise StapesError(
-            f"this needs the '{extra}' extra ({', '.join(missing)} not installed). "
-            f'In a clone of Stapes, run: pip install ".[{extra}]"'
-        )
+        raise StapesError(_advice(extra, f"{', '.join(missing)} not installed"))
+
+
+def missing_extra(extra: str, cause: ImportError) -> ImportError:
+    """What a public module raises when it cannot import the packages of its extra."""
+    return ImportError(_advice(extra, str(cause)))
+
+
+def _advice(extra: str, reason: str) -> str:
+    return (
+        f"this needs the '{extra}' extra ({reason}). "
+        f'In a clone of Stapes, run: pip install ".[{extra}]"'
+    )

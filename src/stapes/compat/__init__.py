@@ -1,1 +1,1 @@
-"""Drop-in replacements for the ``silero_vad`` and ``webrtcvad`` packages."""
+"""Drop-in replacements for ``silero_vad``, ``webrtcvad``, and voice agents' own detectors."""

@@ -1,6 +1,5 @@
 """Model objects that hold their state inside, as Silero's do."""
 
-import math
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, Self
@@ -10,9 +9,10 @@ from numpy.typing import NDArray
 
 from stapes.audio.resampling import checked_rate
 from stapes.audio.samples import as_samples, check_floats
+from stapes.compat.lead_in import live_scorer
 from stapes.compat.silero_vad.tensors import to_array, to_result
 from stapes.errors import StapesError
-from stapes.model import Model, ModelChoice, load_model
+from stapes.model import ModelChoice, load_model
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.scoring import Scorer
 
@@ -22,8 +22,6 @@ CHUNK_SECONDS = 0.032
 
 _MAX_BATCH = 4096
 _CHUNKS_AT_ONCE = 512
-_LEAD_IN_SECONDS = 0.004
-"""The most that the resampler holds back."""
 
 
 def _rows(audio: Any) -> NDArray[Any]:
@@ -45,18 +43,6 @@ def one_channel(audio: Any) -> NDArray[Any]:
     if not array.ndim or array.size != array.shape[-1]:
         raise StapesError(f"audio must be one channel, of shape (samples,), not {array.shape}")
     return as_samples(array if array.ndim == 1 else array.reshape(-1))
-
-
-def _live_scorer(model: Model, rate: int, first: NDArray[Any]) -> Scorer:
-    """A scorer for audio that begins with ``first``.
-
-    The resampler would keep each chunk's last step waiting for the next chunk. A short lead-in
-    makes the steps end that much sooner, so that a call tells of its own chunk.
-    """
-    scorer = Scorer(model, sample_rate=rate, channels=1)
-    if scorer.sample_rate != SAMPLE_RATE:
-        scorer.push_codes(first[:1].repeat(math.ceil(_LEAD_IN_SECONDS * rate)))
-    return scorer
 
 
 def _chunk_ends(count: int, rate: int) -> NDArray[np.int64]:
@@ -92,7 +78,7 @@ class SileroModel:
         if len(rows) > 1:
             check_floats(rows)  # so that a bad row moves none of the others on
         if not scorers or len(rows) != len(scorers) or scorers[0].sample_rate != rate:
-            scorers = [_live_scorer(self.model, rate, row) for row in rows]
+            scorers = [live_scorer(self.model, rate, row) for row in rows]
         newest = []
         for index, scorer in enumerate(scorers):
             scorer.push_codes(rows[index])
@@ -111,7 +97,7 @@ class SileroModel:
 
     def live_probabilities(self, samples: NDArray[Any], rate: int) -> NDArray[np.float32]:
         """What a call on each 32 ms in turn would give. It uses no state."""
-        scorer = _live_scorer(self.model, rate, samples)
+        scorer = live_scorer(self.model, rate, samples)
         steps = np.append(np.float32(0), scorer.push(samples))
         ends = _chunk_ends(len(samples), scorer.sample_rate)
         return steps.take(ends // self.model.step_samples, mode="clip")

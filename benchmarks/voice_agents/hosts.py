@@ -1,0 +1,123 @@
+"""Play calls through each real framework, with its default settings."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numpy as np
+from calls import TELEPHONE_RATE, CallSet
+from livekit import rtc
+from livekit.agents import inference
+from livekit.agents.vad import VADEventType
+from loguru import logger
+from numpy.typing import NDArray
+from outcomes import Announced, on_one_clock
+from pipecat.audio.vad import silero
+from pipecat.audio.vad.vad_analyzer import VADState
+
+from stapes.compat.confidence import WINDOW_SECONDS, Host
+from stapes.compat.livekit import VAD
+from stapes.compat.pipecat import StapesVADAnalyzer
+
+SILERO = "Silero"
+FRAMES_A_SECOND = 50
+logger.disable("pipecat")
+
+
+def cut(audio: bytes, rate: int) -> list[bytes]:
+    size = 2 * rate // FRAMES_A_SECOND
+    return [audio[at : at + size] for at in range(0, len(audio) - size + 1, size)]
+
+
+_silero_model = cache(silero.SileroOnnxModel)
+
+
+def _pipecat_analyzer(detector: str) -> Any:
+    if detector != SILERO:
+        return StapesVADAnalyzer(model=detector)
+    with mock.patch.object(silero, "SileroOnnxModel", _silero_model):  # loading takes 0.1 s
+        analyzer = silero.SileroVADAnalyzer()
+    analyzer._model.reset_states()
+    return analyzer
+
+
+async def play_in_pipecat(detector: str, audio: bytes, rate: int) -> list[float]:
+    """The times of the windows at which turns are announced to start and end, alternately."""
+    analyzer = _pipecat_analyzer(detector)
+    analyzer.set_sample_rate(rate)
+    times: list[float] = []
+    for count, frame in enumerate(cut(audio, rate), 1):
+        state = await analyzer.analyze_audio(frame)
+        if state == (VADState.QUIET if len(times) % 2 else VADState.SPEAKING):
+            windows = count * len(frame) // (2 * analyzer.num_frames_required())
+            times.append(windows * WINDOW_SECONDS)
+    await analyzer.cleanup()
+    return times
+
+
+async def play_in_livekit(detector: str, audio: bytes, rate: int) -> list[float]:
+    """The same for LiveKit."""
+    stream = (inference.VAD() if detector == SILERO else VAD(model=detector)).stream()
+    for frame in cut(audio, rate):
+        stream.push_frame(rtc.AudioFrame(frame, rate, 1, len(frame) // 2))
+    stream.end_input()
+    times = [event.timestamp async for event in stream if event.type != VADEventType.INFERENCE_DONE]
+    await stream.aclose()
+    return times
+
+
+class Framework(NamedTuple):
+    name: Host
+    title: str
+    package: str
+    rates: tuple[int, int]
+    play: Callable[[str, bytes, int], Awaitable[list[float]]]
+
+
+FRAMEWORKS = (
+    Framework("pipecat", "Pipecat", "pipecat-ai", (TELEPHONE_RATE, 16_000), play_in_pipecat),
+    Framework("livekit", "LiveKit", "livekit-agents", (TELEPHONE_RATE, 24_000), play_in_livekit),
+)
+
+
+class _ThreadlessLoop(asyncio.SelectorEventLoop):
+    """Runs an executor's jobs on the spot. The results are the same, and come much sooner."""
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
+        done = self.create_future()
+        done.set_result(func(*args))
+        return done
+
+
+def announced(framework: Framework, detector: str, calls: CallSet, rate: int) -> Announced:
+    """Each call goes to a fresh detector."""
+
+    async def play_all() -> list[list[float]]:
+        return [await framework.play(detector, call.heard_at(rate), rate) for call in calls.calls]
+
+    with asyncio.Runner(loop_factory=_ThreadlessLoop) as runner:
+        return on_one_clock(runner.run(play_all()), calls)
+
+
+def remembered(
+    folder: Path, calls: CallSet, key: str, compute: Callable[[], NDArray[Any]]
+) -> NDArray[Any]:
+    """An array that depends only on the audio and ``key``, computed once."""
+    digest = hashlib.sha256()
+    for call in calls.calls:
+        digest.update(call.samples.data)
+    path = folder / f"{calls.name}-{key}-{digest.hexdigest()[:16]}.npy"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(path, compute())
+    return np.load(path)
+
+
+def announced_by_silero(framework: Framework, calls: CallSet, rate: int, folder: Path) -> Announced:
+    key = f"{framework.package}-{version(framework.package)}-{rate}"
+    return remembered(folder, calls, key, lambda: announced(framework, SILERO, calls, rate))

@@ -1,0 +1,79 @@
+"""The score that a voice agent reads every 32 ms, mapped so that its default thresholds suit us."""
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from stapes.compat.lead_in import live_scorer
+from stapes.model import DEFAULT_MODEL, Model
+from stapes.model_file.layers import SAMPLE_RATE
+from stapes.scoring import Scorer
+from stapes.segments import PROBABILITY_ONE
+
+Host = Literal["pipecat", "livekit"]
+
+WINDOW_SAMPLES = 512
+"""At 16 kHz. Both hosts count their durations in Silero's windows."""
+WINDOW_SECONDS = WINDOW_SAMPLES / SAMPLE_RATE
+LOWEST_LOG_ODDS = -math.log(2 * PROBABILITY_ONE + 1)
+MAPPINGS_FILE = Path(__file__).with_name("confidence.json")
+"""Written by benchmarks/voice_agents/choose_mappings.py."""
+
+
+class ScoreMapping(NamedTuple):
+    """A level follows the model's log-odds from window to window, and gives the confidence."""
+
+    rise: float
+    """The share of the way that the level climbs towards a higher value."""
+    fall: float
+    """The most that it drops. A sure word is so held for longer than a doubtful sound."""
+    shift: float
+    """Added to the level, before it is turned back into a probability."""
+
+
+@cache
+def stored_mapping(host: Host, model_name: str) -> ScoreMapping:
+    """A model with no mapping of its own takes the default model's."""
+    models = json.loads(MAPPINGS_FILE.read_text(encoding="utf-8"))
+    return ScoreMapping(**models.get(model_name, models[DEFAULT_MODEL])[host])
+
+
+class WindowScorer:
+    """The model's live log-odds at the end of each window of mono int16."""
+
+    def __init__(self, model: Model, sample_rate: int) -> None:
+        self._model, self._rate = model, sample_rate
+        self._scorer: Scorer | None = None
+
+    def push(self, window: bytes) -> float:
+        """A window in which no step ends repeats the last value."""
+        if self._scorer is None:
+            first = np.frombuffer(window, np.int16, len(window) // 2)
+            self._scorer = live_scorer(self._model, self._rate, first)
+        self._scorer.push_codes(window)
+        code = self._scorer.probability * PROBABILITY_ONE
+        return math.log((code + 0.5) / (PROBABILITY_ONE - code + 0.5))
+
+
+class Confidence:
+    """From windows of one stream of audio to scores between 0 and 1.
+
+    >>> confidence = Confidence("pipecat", load_model(), 8000)
+    >>> confidence.push(bytes(512))
+    """
+
+    def __init__(self, host: Host, model: Model, sample_rate: int) -> None:
+        self._windows = WindowScorer(model, sample_rate)
+        self._mapping = stored_mapping(host, model.name)
+        self._level = LOWEST_LOG_ODDS
+
+    def push(self, window: bytes) -> float:
+        """The confidence at the end of ``window``."""
+        rise, fall, shift = self._mapping
+        change = self._windows.push(window) - self._level
+        self._level += max(-fall, min(change, rise * change))
+        return 1 / (1 + math.exp(-self._level - shift))
