@@ -63,12 +63,14 @@ typedef enum {
 /* A short English phrase, such as "the model file is cut short". */
 const char *stapes_status_text(stapes_status status);
 
-/* All kernels give the same bits. A build for Arm's DSP extension has no others, to save flash. */
+/* All kernels give the same bits. To save space, a build for Arm's DSP extension or for WebAssembly
+ * SIMD has no others. */
 typedef enum {
     STAPES_KERNELS_PORTABLE = 0,
     STAPES_KERNELS_AVX2,
     STAPES_KERNELS_NEON,
-    STAPES_KERNELS_ARM_DSP
+    STAPES_KERNELS_ARM_DSP,
+    STAPES_KERNELS_WASM
 } stapes_kernels;
 
 /* The fastest that this build has and this processor runs. Pass on only this, or PORTABLE. */

@@ -38,7 +38,8 @@ typedef struct {
                  stapes_fine_sums *sums);
 } stapes_cues_kernels;
 
-extern const stapes_cues_kernels stapes_portable_cues, stapes_avx2_cues, stapes_neon_cues;
+extern const stapes_cues_kernels stapes_portable_cues, stapes_avx2_cues, stapes_neon_cues,
+    stapes_wasm_cues;
 
 /* What the features remember. It ends a state, and an int32 mean for each band follows it. */
 typedef struct {

@@ -33,12 +33,14 @@ typedef struct {
     void (*power)(stapes_u32 *frame, uint32_t shift, uint32_t floor);
 } stapes_frugal_kernels;
 
-extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, stapes_neon_frugal;
+extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, stapes_neon_frugal,
+    stapes_wasm_frugal;
 
 /* For samples at 8 kHz. The first high sample is (120 x[-3] - 85 (x[-2] + x[-4]) + 28 (x[-1] +
  * x[-5]) - 3 (x[0] + x[-6])) / 1024, rounded. The low one is x[-3] less that, saturated. They are
  * not in the tables, so that a firmware links them only if it takes that rate. */
-stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_split_8khz;
+stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_split_8khz,
+    stapes_wasm_split_8khz;
 
 /* The parts of the scalar kernels that a Cortex-M runs in assembly. The second is the FFT's first
  * pass: it windows the frame, and joins each sample with the one half a frame later. To spare

@@ -35,7 +35,8 @@ typedef struct {
                   uint32_t count, stapes_place *place, int16_t *out);
 } stapes_filter_kernels;
 
-extern const stapes_filter_kernels stapes_portable_filter, stapes_avx2_filter, stapes_neon_filter;
+extern const stapes_filter_kernels stapes_portable_filter, stapes_avx2_filter, stapes_neon_filter,
+    stapes_wasm_filter;
 
 STAPES_INLINE void stapes_filter_advance(const stapes_filter *filter, stapes_place *place) {
     const uint32_t part = place->part + filter->part, carry = part >= STAPES_SAMPLE_RATE;

@@ -101,7 +101,8 @@ typedef struct {
                       uint32_t taps, int8_t *output);
 } stapes_layer_kernels;
 
-extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers;
+extern const stapes_layer_kernels stapes_portable_layers, stapes_avx2_layers, stapes_neon_layers,
+    stapes_wasm_layers;
 
 /* The same for `frames` frames that lie end to end, in every input and in the output. */
 typedef struct {

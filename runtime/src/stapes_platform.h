@@ -32,6 +32,12 @@ int stapes_avx2_usable(void);
 #define STAPES_NEON 0
 #endif
 
+#if STAPES_WITH_HOST_SIMD && defined(__wasm_simd128__)
+#define STAPES_WASM 1
+#else
+#define STAPES_WASM 0
+#endif
+
 #if defined(__GNUC__) && defined(__thumb__) && !defined(__thumb2__) && __ARM_ARCH >= 6
 #define STAPES_THUMB1 1
 #else
@@ -91,6 +97,8 @@ STAPES_INLINE int8_t stapes_saturate8(int32_t value) {
 #elif STAPES_NEON
 #define STAPES_CHOOSE(kernels, part)                                                               \
     ((kernels) == STAPES_KERNELS_NEON ? &stapes_neon_##part : &stapes_portable_##part)
+#elif STAPES_WASM
+#define STAPES_CHOOSE(kernels, part) ((void)(kernels), &stapes_wasm_##part)
 #else
 #define STAPES_CHOOSE(kernels, part) ((void)(kernels), &stapes_portable_##part)
 #endif

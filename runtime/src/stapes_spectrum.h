@@ -49,7 +49,7 @@ typedef struct {
 } stapes_spectrum_kernels;
 
 extern const stapes_spectrum_kernels stapes_portable_spectrum, stapes_avx2_spectrum,
-    stapes_neon_spectrum;
+    stapes_neon_spectrum, stapes_wasm_spectrum;
 
 /* The largest g, at most `most`, for which a frame of this energy may be multiplied by 2^g before
  * the FFT. A frame's shift is then 15 - g, for a window whose full height is 16384. */

@@ -17,6 +17,6 @@ typedef struct {
 } stapes_streaming_kernels;
 
 extern const stapes_streaming_kernels stapes_portable_streaming, stapes_avx2_streaming,
-    stapes_neon_streaming;
+    stapes_neon_streaming, stapes_wasm_streaming;
 
 #endif
