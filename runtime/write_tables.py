@@ -36,7 +36,7 @@ def filterbank(name: str, low_hz: float, high_hz: float, bins: int, counts: rang
     last_bins = (bisect_right(each, i) - 1 for each in stretches for i in range(row))
     start = f"const stapes_filterbank stapes_{name}_bank = {{positions, {len(inside) - 1}"
     return f"""static {table("uint16_t positions", positions)}
-#if STAPES_WITH_HOST_SIMD
+#if STAPES_AVX2 || STAPES_NEON
 static {table("uint8_t last_bins", last_bins)}
 {start}, last_bins, {counts[0]}, {row}}};
 #else

@@ -32,7 +32,7 @@ int stapes_avx2_usable(void);
 #define STAPES_NEON 0
 #endif
 
-#if STAPES_WITH_HOST_SIMD && defined(__wasm_simd128__)
+#if STAPES_WITH_HOST_SIMD && defined(__wasm_simd128__) && !defined(__wasm_atomics__)
 #define STAPES_WASM 1
 #else
 #define STAPES_WASM 0

@@ -27,8 +27,8 @@ typedef struct {
 typedef struct {
     const uint16_t *positions; /* of each bin, from 0 at the first point to 65535 at the last */
     uint32_t top_bin;          /* the highest that lies before the last point */
-#if STAPES_WITH_HOST_SIMD
-    /* For the vector kernels: a row for each number of bands, from the fewest. It has the last bin
+#if STAPES_AVX2 || STAPES_NEON
+    /* For those two kernels: a row for each number of bands, from the fewest. It has the last bin
      * of each stretch, and then the top bin again. */
     const uint8_t *last_bins;
     uint32_t fewest_bands, row_length;

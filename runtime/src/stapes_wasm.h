@@ -1,4 +1,5 @@
-/* Helpers for the WebAssembly SIMD kernels. */
+/* Helpers for the WebAssembly SIMD kernels. Unlike the others, these keep some tables in static
+ * memory, so they are left out of a build whose threads share its memory. */
 #ifndef STAPES_WASM_H
 #define STAPES_WASM_H
 

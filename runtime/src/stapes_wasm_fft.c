@@ -14,7 +14,7 @@ typedef struct {
 } plan;
 
 /* For 128 points and for 256. They are worked out on first use, which spares the download a tenth
- * of its size. So do not share this memory between threads until a step has run. */
+ * of its size. */
 static plan plans[2];
 
 /* Of `angle` 512ths of a turn. */

@@ -46,11 +46,26 @@ STAPES_INLINE v128_t shares(v128_t whole, const uint16_t *positions, v128_t stre
                  wasm_u32x4_shr(madd(wasm_v128_and(whole, every32(255)), weights), 8));
 }
 
+/* The last bin of each stretch, and then the top bin again. To spare the download a table, it is
+ * worked out, and kept for the next call. */
+static const uint8_t *find_last_bins(const stapes_filterbank *bank, uint32_t count) {
+    static const stapes_filterbank *known_bank;
+    static uint32_t known_count;
+    static uint8_t last_bins[STAPES_MAX_BANDS + 1];
+    if (bank == known_bank && count == known_count) return last_bins;
+    known_bank = bank, known_count = count;
+    for (uint32_t i = 0, k = 0; i <= STAPES_MAX_BANDS; i++) {
+        while (k < bank->top_bin && bank->positions[k + 1] * (count + 1) >> 16 <= i) k++;
+        last_bins[i] = (uint8_t)k;
+    }
+    return last_bins;
+}
+
 /* Each array holds, for every bin, the sum of it and every fourth bin before. Any four neighbours
  * then add up to the sum of all bins so far, so a stretch's sum is a difference of two loads. */
 static void bands(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *power,
                   stapes_i16 *out) {
-    const uint8_t *last_bins = bank->last_bins + (count - bank->fewest_bands) * bank->row_length;
+    const uint8_t *last_bins = find_last_bins(bank, count);
     const uint16_t *positions = bank->positions;
     uint32_t rises[4 + STAPES_BINS], falls[4 + STAPES_BINS], sums[STAPES_MAX_BANDS];
     v128_t rise = every32(0), fall = rise, stretches = every16((int)count + 1);

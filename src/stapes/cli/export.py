@@ -18,13 +18,13 @@ def command(
     model: ModelOption = None,
     int8: Annotated[
         bool,
-        typer.Option("--int8", help="Give ONNX integer layers. C and TFLite always have them."),
+        typer.Option("--int8", help="Give ONNX integer layers. C, JS and TFLite always have them."),
     ] = False,
     prefix: Annotated[
         str | None, typer.Option(help="Starts every C name.", show_default="stapes_MODEL")
     ] = None,
     force: ForceOption = False,
 ) -> None:
-    """Write a model as a C library, or for ONNX, a Silero slot, TFLite Micro or TorchScript."""
+    """Write a model as C or JavaScript, or for ONNX, a Silero slot, TFLite or TorchScript."""
     for path in export_model(model, target, out, int8=int8, prefix=prefix, force=force):
         print(path)

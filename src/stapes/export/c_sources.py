@@ -22,7 +22,7 @@ _OPTIONAL_FILES = {
     "CAUSAL": ("stapes_network_causal",),
     "CENTRED": ("stapes_network_centred",),
     "INT4": ("stapes_int4",),
-    "HOST_SIMD": ("stapes_avx2", "stapes_neon"),
+    "HOST_SIMD": ("stapes_avx2", "stapes_neon", "stapes_wasm"),
 }
 
 

@@ -25,6 +25,7 @@ class _Writer:
 
 _WRITERS = {
     "c": _Writer("c_library", ("prefix",), integer=True),
+    "js": _Writer("javascript", integer=True),
     "onnx": _Writer("onnx_graph", ("int8",), ("export", "onnx")),
     "silero-onnx": _Writer("silero_slot", (), ("export", "onnx")),
     "tflite": _Writer("tflite_micro", ("prefix",), ("export", "flatbuffers", "tflite"), True),

@@ -1,0 +1,112 @@
+// What `npm pack` gives, installed in a new project: in Node, and in a browser through Vite.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import * as vite from "vite";
+
+import { WEB, writeFolder } from "../scripts/package.js";
+import { exampleSamples, launch, scratch } from "./support.js";
+
+const root = join(scratch, "project");
+const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8" });
+writeFolder(
+  root,
+  new Map([
+    ["package.json", '{"type": "module"}'],
+    ["index.html", '<script type="module" src="main.js"></script>'],
+    ["main.js", 'import * as stapes from "stapes"; window.stapes = stapes;'],
+    ["public/audio.raw", Buffer.from(exampleSamples(48000).buffer)],
+  ]),
+);
+run(WEB, "npm", "pack", "--silent", "--pack-destination", scratch);
+const tarball = readdirSync(scratch).find((name) => name.endsWith(".tgz"));
+run(root, "npm", "install", "--offline", "--no-audit", join(scratch, tarball));
+
+const program = `import { detect } from "stapes"; import { readFileSync } from "node:fs";
+  const audio = new Float32Array(readFileSync("public/audio.raw").buffer);
+  console.log(JSON.stringify(await detect(audio, { sampleRate: 48000, model: "tiny" })));`;
+const inNode = JSON.parse(run(root, "node", "--input-type=module", "-e", program));
+
+const browser = await launch("--autoplay-policy=no-user-gesture-required");
+after(() => browser.close());
+const config = { root, configFile: false, logLevel: "warn" };
+
+async function visit(t, server) {
+  const page = await browser.newPage({ permissions: ["microphone"] });
+  t.after(() => page.close().then(() => server.close()));
+  await page.goto(server.resolvedUrls.local[0]);
+  await page.waitForFunction(() => window.stapes);
+  return page;
+}
+
+const detectInPage = async () => {
+  const audio = new Float32Array(await (await fetch("audio.raw")).arrayBuffer());
+  return window.stapes.detect(audio, { sampleRate: 48000, model: "tiny" });
+};
+
+test("it brings no other package", () => {
+  assert.deepEqual(
+    readdirSync(join(root, "node_modules")).filter((name) => name[0] !== "."),
+    ["stapes"],
+  );
+  assert.ok(inNode.length >= 3);
+});
+
+test("Vite's development server gives Node's segments", async (t) => {
+  const page = await visit(t, await (await vite.createServer(config)).listen());
+  assert.deepEqual(await page.evaluate(detectInPage), inNode);
+});
+
+test("Vite's build gives Node's segments, and listens", async (t) => {
+  await vite.build(config);
+  const page = await visit(t, await vite.preview(config));
+  assert.deepEqual(await page.evaluate(detectInPage), inNode);
+
+  const heard = await page.evaluate(async () => {
+    const [audio, events, utterances] = [[], [], []];
+    const settings = { maxSegmentSeconds: 2 };
+    const { promise: enough, resolve } = Promise.withResolvers();
+    let stops = 0;
+    const microphone = await window.stapes.listen({
+      ...settings,
+      onAudio: (samples) => audio.push(...samples),
+      onEvent: (event) => events.push(event) >= 5 && event.kind === "start" && resolve(),
+      onUtterance: (utterance) => utterances.push(utterance),
+      onStop: () => stops++,
+    });
+    await enough;
+    await Promise.all([microphone.stop(), microphone.stop()]);
+    const { sampleRate } = microphone;
+    const frame = (seconds) => Math.round(seconds * sampleRate);
+    return {
+      stops,
+      events,
+      segments: await window.stapes.detect(new Float32Array(audio), { sampleRate, ...settings }),
+      utterances: utterances.map(({ audio: own, ...rest }) => ({
+        ...rest,
+        exact: own.join() === audio.slice(frame(rest.start), frame(rest.end)).join(),
+      })),
+    };
+  });
+
+  assert.equal(heard.stops, 1);
+  assert.deepEqual(
+    heard.utterances.map(({ segment }) => segment),
+    heard.segments,
+  );
+  assert.deepEqual(
+    heard.events.map(({ time }) => time),
+    heard.segments.flatMap(Object.values),
+  );
+  let lastEnd = 0;
+  for (const { start, end, segment, exact } of heard.utterances) {
+    assert.ok(exact);
+    assert.ok(Math.abs(start - Math.max(segment.start - 0.2, lastEnd, end - 2)) < 1e-4);
+    lastEnd = end;
+  }
+  assert.ok(heard.utterances.some(({ start, segment }) => start < segment.start - 0.01));
+});
