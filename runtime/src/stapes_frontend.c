@@ -21,10 +21,10 @@ stapes_kernels stapes_best_kernels(void) {
 #if STAPES_AVX2
     return stapes_avx2_usable() ? STAPES_KERNELS_AVX2 : STAPES_KERNELS_PORTABLE;
 #else
-    return STAPES_NEON  ? STAPES_KERNELS_NEON
+    return STAPES_NEON   ? STAPES_KERNELS_NEON
            : STAPES_WASM ? STAPES_KERNELS_WASM
-           : STAPES_DSP ? STAPES_KERNELS_ARM_DSP
-                        : STAPES_KERNELS_PORTABLE;
+           : STAPES_DSP  ? STAPES_KERNELS_ARM_DSP
+                         : STAPES_KERNELS_PORTABLE;
 #endif
 }
 

@@ -41,8 +41,9 @@ STAPES_INLINE int32_t sum32(v128_t values) {
 /* Adds the squares of eight int16 to two uint64. A pair of squares can reach 2^31. */
 STAPES_INLINE v128_t add_squares(v128_t total, v128_t x) {
     v128_t pairs = madd(x, x);
-    return wasm_i64x2_add(wasm_i64x2_add(total, wasm_u64x2_shr(pairs, 32)),
-                          wasm_u64x2_extend_low_u32x4(wasm_i32x4_shuffle(pairs, pairs, 0, 2, 0, 2)));
+    return wasm_i64x2_add(
+        wasm_i64x2_add(total, wasm_u64x2_shr(pairs, 32)),
+        wasm_u64x2_extend_low_u32x4(wasm_i32x4_shuffle(pairs, pairs, 0, 2, 0, 2)));
 }
 
 STAPES_INLINE uint64_t sum64(v128_t values) {

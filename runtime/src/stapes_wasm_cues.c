@@ -38,7 +38,8 @@ STAPES_INLINE void combs(const int8_t *novel, int32_t best[3]) {
     for (int octave = 0; octave < 3; octave++) {
         v128_t top = every16(INT16_MIN);
         for (int half = 0; half < 2; half++) {
-            v128_t gains = wasm_u16x8_load8x8(stapes_comb_gains + STAPES_PITCHES * octave + 8 * half);
+            v128_t gains =
+                wasm_u16x8_load8x8(stapes_comb_gains + STAPES_PITCHES * octave + 8 * half);
             top = wasm_i16x8_max(
                 top, wasm_i16x8_q15mulr_sat(sums[octave][half], wasm_i16x8_shl(gains, 5)));
         }

@@ -34,7 +34,8 @@ static void make_plan(plan *p, uint32_t count) {
     for (uint32_t i = 0; i < count / 4; i++) {
         const uint32_t places[3] = {i & 48, 4 * i % (count / 4), i};
         for (uint32_t k = 0; k < 9; k++)
-            set_lane(&p->passes[k / 3][i / 4 * 3 + k % 3], i % 4, (k % 3 + 1) * places[k / 3] * unit);
+            set_lane(&p->passes[k / 3][i / 4 * 3 + k % 3], i % 4,
+                     (k % 3 + 1) * places[k / 3] * unit);
     }
     for (uint32_t k = 0; k < count / 2; k++)
         set_lane(&p->untangling[k / 4], k % 4, (k + 1) * unit / 2);

@@ -28,7 +28,9 @@ const python = (...args) => execFileSync("python", args, { maxBuffer: Infinity }
 function exampleAudio(rate) {
   const code = `import sys; from stapes.audio.reading import read_mono_float
 sys.stdout.buffer.write(read_mono_float(sys.argv[1], ${rate}).tobytes())`;
-  return new Float32Array(new Uint8Array(python("-c", code, join(WEB, "../examples/talk.mp3"))).buffer);
+  return new Float32Array(
+    new Uint8Array(python("-c", code, join(WEB, "../examples/talk.mp3"))).buffer,
+  );
 }
 
 /** @param {string} name */
@@ -39,7 +41,9 @@ function sileroFile(name) {
 
 /** @param {Float32Array} audio */
 const windows = (audio) =>
-  Array.from({ length: (audio.length - WINDOW) / STEP + 1 }, (_, i) => audio.subarray(i * STEP, i * STEP + WINDOW));
+  Array.from({ length: (audio.length - WINDOW) / STEP + 1 }, (_, i) =>
+    audio.subarray(i * STEP, i * STEP + WINDOW),
+  );
 
 /**
  * @param {Buffer} file
@@ -123,32 +127,48 @@ ort.env.wasm.numThreads = 1;
 const [audio, audio48] = [exampleAudio(16000), exampleAudio(48000)];
 const smallFile = sileroFile("silero_vad_16k_op15.onnx");
 const peer = {
-  live: [await sileroLive(sileroFile("silero_vad.onnx"), audio), await sileroLive(smallFile, audio)],
+  live: [
+    await sileroLive(sileroFile("silero_vad.onnx"), audio),
+    await sileroLive(smallFile, audio),
+  ],
   whole: await sileroWhole(audio),
 };
 const ours = [];
 for (const name of NAMES) {
   const { stapes, file } = await exported(name);
-  const [live, live48] = [await stapesLive(stapes, audio, 16000), await stapesLive(stapes, audio48, 48000)];
+  const [live, live48] = [
+    await stapesLive(stapes, audio, 16000),
+    await stapesLive(stapes, audio48, 48000),
+  ];
   ours.push({ name, file, live, live48, whole: () => stapes.detect(audio, { sampleRate: 16000 }) });
 }
-const seconds = await time([...peer.live, peer.whole, ...ours.flatMap((row) => [row.live, row.live48, row.whole])]);
+const seconds = await time([
+  ...peer.live,
+  peer.whole,
+  ...ours.flatMap((row) => [row.live, row.live48, row.whole]),
+]);
 
 /** @param {number} value */
 const show = (value) => Number(value.toPrecision(3)).toLocaleString("en");
 /** @param {Buffer[]} files */
-const size = (...files) => `${show(files.reduce((sum, file) => sum + gzipSync(file).length, 0) / 1000)} KB`;
+const size = (...files) =>
+  `${show(files.reduce((sum, file) => sum + gzipSync(file).length, 0) / 1000)} KB`;
 /** @param {Job} job */
 const speed = (job) => audio.length / 16000 / (seconds.get(job) ?? NaN);
 /** @type {(job: Job, other: number) => string} */
 const beside = (job, other) => `${show(speed(job))} (${(speed(job) / other).toFixed(0)}×)`;
 
 const [live, whole] = [Math.max(...peer.live.map(speed)), speed(peer.whole)];
-const runtime = readFileSync(join(WEB, "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"));
+const runtime = readFileSync(
+  join(WEB, "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"),
+);
 const table = [
   "| | Download, gzipped | Live | Whole recording | Live at 48 kHz |",
   "|---|--:|--:|--:|--:|",
-  ...ours.map((row) => `| \`${row.name}\` | ${size(row.file)} | ${beside(row.live, live)} | ${beside(row.whole, whole)} | ${show(speed(row.live48))} |`),
+  ...ours.map(
+    (row) =>
+      `| \`${row.name}\` | ${size(row.file)} | ${beside(row.live, live)} | ${beside(row.whole, whole)} | ${show(speed(row.live48))} |`,
+  ),
   `| Silero | ${size(smallFile, runtime)} | ${show(live)} | ${show(whole)} | |`,
   "",
   `Measured in Node ${process.versions.node} with onnxruntime-web ${ort.env.versions.web}, on ${cpus()[0]?.model.trim()}.`,

@@ -34,6 +34,7 @@ const inNode = JSON.parse(run(root, "node", "--input-type=module", "-e", program
 const browser = await launch("--autoplay-policy=no-user-gesture-required");
 after(() => browser.close());
 const config = { root, configFile: false, logLevel: "warn" };
+await vite.build(config);
 
 async function visit(t, server) {
   const page = await browser.newPage({ permissions: ["microphone"] });
@@ -62,7 +63,6 @@ test("Vite's development server gives Node's segments", async (t) => {
 });
 
 test("Vite's build gives Node's segments, and listens", async (t) => {
-  await vite.build(config);
   const page = await visit(t, await vite.preview(config));
   assert.deepEqual(await page.evaluate(detectInPage), inNode);
 
@@ -109,4 +109,23 @@ test("Vite's build gives Node's segments, and listens", async (t) => {
     lastEnd = end;
   }
   assert.ok(heard.utterances.some(({ start, segment }) => start < segment.start - 0.01));
+});
+
+test("listen leaves a borrowed stream open, and releases its own", async (t) => {
+  const page = await visit(t, await vite.preview(config));
+  const states = await page.evaluate(async () => {
+    const { listen } = window.stapes;
+    const opened = [];
+    const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+    navigator.mediaDevices.getUserMedia = async (wanted) => {
+      opened.push(await open(wanted));
+      return opened.at(-1);
+    };
+    const input = await navigator.mediaDevices.getUserMedia({ audio: true });
+    await (await listen({ input })).stop();
+    await (await listen({})).stop();
+    const refusal = await listen({ startThreshold: 2 }).catch((error) => error.name);
+    return [refusal, ...opened.map((stream) => stream.getTracks()[0].readyState)];
+  });
+  assert.deepEqual(states, ["StapesError", "live", "ended"]);
 });
