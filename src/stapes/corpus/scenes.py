@@ -49,10 +49,11 @@ class Scene:
 
 
 def _placed(rng: Rng, corpus: Corpus, audio: Audio, room_share: float, distant: bool) -> Audio:
+    response = None
     if distant:
         response = rooms.distant_room(rng, corpus.rooms)
-    else:
-        response = rooms.any_room(rng, corpus.rooms) if rng.random() < room_share else None
+    elif rng.random() < room_share:
+        response = rooms.any_room(rng, corpus.rooms)
     return levelled(filtered(audio, random_curve(rng, rng.uniform(0, 5)), response))
 
 

@@ -32,9 +32,6 @@ class RunnableDetector:
     """The model whose live output this is."""
 
 
-Detector = RunnableDetector
-
-
 class Run:
     """One detector over one recording, which may arrive in blocks of any length."""
 
