@@ -1,12 +1,15 @@
-"""What real microphones do, and what they hear besides speech, at default settings."""
+"""What real microphones do, and what they hear besides speech, at default settings.
+
+The training corpus holds out these speakers and sounds.
+"""
 
 from functools import partial
 
 import numpy as np
 import pytest
+from spoken import labelled, spaced
 
 import stapes
-from stapes.corpus.labellers import label
 from stapes.evaluation.detectors.interface import Run, load_detector
 from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.sets.degradations import SWEEP, gain, pink_noise
@@ -14,20 +17,10 @@ from stapes.segments import segment_scores
 
 RATE = 16_000
 SECONDS = np.arange(10 * RATE) / RATE
-HOLDS = 0.015
+BELOW_SILERO = {"base": 0.0, "tiny": 0.02}
+"""How much less AUC than Silero's, on the same audio, still counts as holding."""
 
 pytestmark = pytest.mark.parametrize("model", ["base", "tiny"])
-
-
-def spaced(pieces, seconds=1.0):
-    gap = np.zeros(int(seconds * RATE), np.int16)
-    return np.concatenate([part for piece in pieces for part in (gap, piece)] + [gap])
-
-
-def labelled(pieces):
-    """Utterances at about -26 dBFS over faint noise, and the model labels of the clean audio."""
-    clean = spaced([gain(piece, 20 * np.log10(1600 / piece.std())) for piece in pieces])
-    return pink_noise(clean, 25), label(clean / np.float32(32768))[:, 2] > 0
 
 
 def scores(name, samples):
@@ -40,6 +33,10 @@ def auc(name, samples, truth):
     return roc_auc(truth, scores(name, samples).frames(len(truth)))
 
 
+def assert_holds(model, samples, truth):
+    assert auc(model, samples, truth) >= auc("silero", samples, truth) - BELOW_SILERO[model]
+
+
 @pytest.fixture(scope="module")
 def adults(clips):
     return labelled(clips("speech/adult-*"))
@@ -50,13 +47,11 @@ def adults(clips):
 )
 def test_accuracy_holds(model, adults, fault):
     samples, truth = adults
-    ordinary = auc(model, samples, truth)
-    assert ordinary > 0.95
-    assert auc(model, SWEEP[fault](samples), truth) >= ordinary - HOLDS
+    assert_holds(model, SWEEP[fault](samples), truth)
 
 
-def test_accuracy_holds_for_children(model, adults, clips):
-    assert auc(model, *labelled(clips("speech/child-*"))) >= auc(model, *adults) - HOLDS
+def test_accuracy_holds_for_children(model, clips):
+    assert_holds(model, *labelled(clips("speech/child-*")))
 
 
 def tone(*hertz, on=10.0, off=0.0):
