@@ -1,7 +1,7 @@
 """Measure models on emulated boards, and check them against Python and against their budgets.
 
     python firmware/measure.py                      # every shipped model on every board,
-                                                    # and the input stage
+                                                    # the input stage, and the effect of level
     python firmware/measure.py -m tiny -b m4 --json
 
 Exits with 1 if a board's output differs from Python's by a bit, or a budget is exceeded.
@@ -19,6 +19,7 @@ import emulation
 import numpy as np
 from boards import BOARDS, KIB, Board
 from input_stage import SOURCES, InputCost, measure_input
+from level import level_markdown
 from numpy.typing import NDArray
 
 import stapes
@@ -197,6 +198,21 @@ def input_markdown(rows: Sequence[InputRow]) -> str:
     )
 
 
+def budget_markdown() -> str:
+    """The section on budgets."""
+    fields = ["flash_bytes", "ram_bytes", "instructions_per_second", "real_time_factor"]
+    header = ["Model", "Board", "Flash", "RAM", "Instructions a second", "Real-time factor"]
+    cells = (
+        [*pair, *(f"{budget[field]:,}" if field in budget else "" for field in fields)]
+        for pair, budget in BUDGETS.items()
+    )
+    return (
+        "\n## Budgets\n\nThe command and the tests fail past these. The goals for `tiny` are 8 KB "
+        "of flash, 3 KB of RAM, and 0.7 M instructions a second on the M4 and 1.5 M on the M0.\n\n"
+        + markdown_table(header, cells, keys=2)
+    )
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -229,7 +245,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ]
         print(json.dumps(records, indent=2))
     else:
-        print(markdown(rows) + (input_markdown(inputs) if inputs else ""), end="")
+        print(markdown(rows), end="")
+        if inputs:
+            print(input_markdown(inputs) + level_markdown(DATA) + budget_markdown(), end="")
     problems = [problem for row in rows for problem in faults(*row)]
     problems += (
         f"the input stage on {board.name} differs from Python for {name}"

@@ -7,20 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from shell import shell
 from tools import need_compiler, need_program
 
 import stapes
 from stapes.export.targets import export_model
 from stapes.scoring import Scorer
+from stapes.segments import DEFAULT_SETTINGS
 
 STRICT = "-std=c99 -Os -Wall -Wextra -Werror"
 ARDUINO_PLATFORM = Path(__file__).with_name("arduino")
-
-
-def shell(script, folder, **options):
-    done = subprocess.run(script, shell=True, cwd=folder, capture_output=True, **options)
-    assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
-    return done
 
 
 def segments(samples, model):
@@ -29,9 +25,9 @@ def segments(samples, model):
     return np.array([(segment.start, segment.end) for segment in found])
 
 
-def wav_bytes(samples, folder, rate=16_000):
+def wav_bytes(samples, folder, rate=16_000, channels=1):
     with wave.open(str(folder / "plain.wav"), "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.setparams((channels, 2, rate, 0, "NONE", ""))
         file.writeframes(samples.tobytes())
     return (folder / "plain.wav").read_bytes()
 
@@ -128,13 +124,33 @@ def test_the_wav_example_prints_pythons_segments(built, conversation, tmp_path):
         np.testing.assert_allclose([float(time) for time in printed], expected, atol=6e-4)
 
 
+@pytest.mark.parametrize(
+    ("rate", "subtype", "gain"),
+    [(8000, "ULAW", 1), (8000, "ALAW", 1), (44_100, "PCM_32", 1), (48_000, "PCM_24", 64)],
+)
+def test_the_wav_example_takes_other_sources(rate, subtype, gain, built, conversation, tmp_path):
+    soundfile = pytest.importorskip("soundfile")
+    model, folder = built
+    samples = conversation[np.arange(10 * rate) * 16_000 // rate]
+    soundfile.write(tmp_path / "talk.wav", (samples.astype("i4") << 16) // gain, rate, subtype)
+    if subtype.endswith("LAW"):
+        samples, _ = soundfile.read(tmp_path / "talk.wav", dtype="int16")
+    printed = shell(f"{folder}/build/wav_file talk.wav {gain}", tmp_path).stdout.split()
+    stream = stapes.Stream(model=model, sample_rate=rate)
+    expected = [event.time for event in stream.push(samples) + stream.flush()]
+    assert expected
+    np.testing.assert_allclose([float(time) for time in printed], expected, atol=6e-4)
+
+
 def test_the_wav_example_names_what_is_wrong(built, conversation, tmp_path):
     plain = wav_bytes(conversation, tmp_path)
     for content, message in [
         (b"", "not a WAV"),
         (plain[:30], "ends before"),
         (plain[:9000], "cut short"),
-        (wav_bytes(conversation, tmp_path, 44_100), "not 16 kHz"),
+        (wav_bytes(conversation, tmp_path, 96_000), "not from 4 to 48 kHz"),
+        (wav_bytes(conversation[:1000], tmp_path, channels=2), "not mono"),
+        (plain[:20] + b"\3" + plain[21:], "32-bit PCM"),
     ]:
         (tmp_path / "bad.wav").write_bytes(content)
         done = subprocess.run(
@@ -160,6 +176,30 @@ def test_the_always_on_example_clips_nothing(built, conversation):
     for start, end, audio in found:
         assert len(audio) >= end - start
         np.testing.assert_array_equal(audio, samples[start : start + len(audio)])
+
+
+def test_the_always_on_example_clips_nothing_of_the_latest_start(built, conversation, tmp_path):
+    """The segmenter is told of one step of speech, the longest pause that it bridges, and so on."""
+    model, folder = built
+    step = stapes.load_model(model).step_samples
+    period = -(-round(DEFAULT_SETTINGS.min_silence_seconds * 16_000) // step)
+    (tmp_path / "sparse.c").write_text(
+        f"""
+        #include "vad.h"
+        size_t __real_vad_segmenter_push(vad_segmenter *, uint16_t, vad_event *);
+        size_t __wrap_vad_segmenter_push(vad_segmenter *s, uint16_t ignored, vad_event *events) {{
+            static int steps;
+            int speech = ++steps > 10 && steps % {period} == 0;
+            return __real_vad_segmenter_push(s, speech ? 65535 : 0, events);
+        }}
+        """
+    )
+    example = f"{folder}/examples/always_on/*.c -I{folder}/src {folder}/build/libvad.a"
+    script = f"cc sparse.c {example} -Wl,--wrap=vad_segmenter_push && ./a.out"
+    [(start, _, audio)] = utterances(shell(script, tmp_path, input=conversation.tobytes()))
+    first_speech = (10 // period + 1) * period - 1
+    assert start == first_speech * step - round(DEFAULT_SETTINGS.pad_seconds * 16_000)
+    np.testing.assert_array_equal(audio, conversation[start : start + len(audio)])
 
 
 def test_the_always_on_example_keeps_time_through_an_overrun(built, conversation, tmp_path):
@@ -225,6 +265,9 @@ def test_arduino_builder_builds_the_sketch(model_files, tmp_path):
         function(zephyr_library_sources)
             target_sources(vad PRIVATE ${ARGN})
         endfunction()
+        function(zephyr_library_compile_options)
+            target_compile_options(vad PRIVATE ${ARGN})
+        endfunction()
         function(zephyr_include_directories)
             target_include_directories(vad PUBLIC ${ARGN})
         endfunction()
@@ -249,6 +292,25 @@ def test_it_links_into_a_parent_project(stand_in, model_files, tmp_path):
     )
     shell("cmake -B build && cmake --build build", tmp_path)
     assert "config VAD_VAD\n" in (tmp_path / "vad/zephyr/Kconfig").read_text()
+
+
+def test_the_manifests_are_complete_and_agree(tmp_path):
+    export_model("tiny", "c", tmp_path)
+    lines = (tmp_path / "library.properties").read_text().splitlines()
+    arduino = dict(line.split("=", 1) for line in lines)
+    required = "name version author maintainer sentence paragraph category url architectures"
+    assert all(arduino[field] for field in required.split())
+    platformio = json.loads((tmp_path / "library.json").read_text())
+    assert platformio["name"] == arduino["name"] == "stapes_tiny"
+    assert platformio["version"] == arduino["version"] == stapes.__version__
+    assert platformio["frameworks"] == "*"  # or PlatformIO takes it for Arduino's alone
+    for header in [*platformio["headers"], arduino["includes"]]:
+        assert (tmp_path / "src" / header).is_file()
+
+
+def test_no_placeholder_is_left(any_model, tmp_path):
+    for path in export_model(any_model, "c", tmp_path):
+        assert not re.search(r"@\w+@", path.read_text()), path
 
 
 def test_it_needs_only_the_base_install(model_files, tmp_path):

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mulaw import roughly_mulaw
+from shell import shell
+from tools import need_program
 
 import stapes
 from stapes.export.agreement import live_probabilities
@@ -62,23 +65,41 @@ def test_the_tflite_snippet_turns_logits_into_events(tmp_path):
     assert 0 <= 16384 - start == end - 32768 < 4000
 
 
-def test_the_guide_reaches_a_first_event(conversation, tmp_path):
-    export_model("tiny", "c", tmp_path)
+@pytest.fixture(scope="module")
+def guide(tmp_path_factory):
+    """Every C block of the firmware guide in one program, whose argument picks the source."""
+    need_program("cc")
+    folder = tmp_path_factory.mktemp("guide")
+    export_model("tiny", "c", folder)
     board = r"""
         #include <stdio.h>
         void set_led(int on, uint64_t sample) { printf("%d %d\n", on, (int)sample); }
-        int main(void) {
-            int16_t block[100];
-            if (!vad_setup()) return 1;
-            for (size_t n; (n = fread(block, 2, 100, stdin)) > 0;) vad_listen(block, n);
+        #define FEED(name, type, setup, call) if (*argv[argc - 1] == name) { \
+            type block[160]; \
+            if (!setup()) return 1; \
+            while (fread(block, sizeof block, 1, stdin)) call; }
+        int main(int argc, char **argv) {
+            FEED('p', int16_t, vad_setup, vad_listen(block, 160))
+            FEED('i', int32_t, vad_setup, vad_listen_i2s(block, 160))
+            FEED('m', uint8_t, vad_setup_phone, vad_listen_phone(block))
+            FEED('4', int16_t, vad_setup_48khz, vad_listen_48khz(block, 160))
         }
     """
-    (tmp_path / "main.c").write_text(code_blocks("firmware.md", "c")[0] + board)
-    script = "cc -std=c99 -Wall -Wextra -Werror -Isrc main.c src/*.c && ./a.out"
-    printed = subprocess.check_output(
-        script, shell=True, cwd=tmp_path, input=conversation.tobytes()
-    )
-    events = stapes.Stream(model="tiny", sample_rate=16_000).push(conversation)
+    (folder / "main.c").write_text("".join(code_blocks("firmware.md", "c")) + board)
+    shell("cc -std=c99 -Wall -Wextra -Werror -Isrc main.c src/*.c", folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("source", "rate"), [("plain", 16_000), ("i2s", 16_000), ("mulaw", 8000), ("48khz", 48_000)]
+)
+def test_the_guide_gives_pythons_events(source, rate, guide, conversation):
+    samples = conversation[np.arange(12 * rate) * 16_000 // rate]
+    encoding = "mulaw" if source == "mulaw" else "pcm16"
+    audio = roughly_mulaw(samples) if source == "mulaw" else samples
+    given = audio.astype(np.int32) << 12 if source == "i2s" else audio
+    printed = shell(f"./a.out {source}", guide, input=given.tobytes()).stdout
+    events = stapes.Stream(model="tiny", sample_rate=rate, encoding=encoding).push(audio.tobytes())
     assert events
     assert printed.decode().splitlines() == [
         f"{event.kind == 'start':d} {round(event.time * 16_000)}" for event in events

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from boards import BOARDS
 from input_stage import SOURCES, measure_input
+from level import LEVELS_DBFS, shares_kept
 from random_models import random_frugal_model, random_window_model
 from tools import need_compiler, need_program
 
@@ -70,7 +71,7 @@ def test_the_cmake_target_has_the_published_size_under_other_flags(built, worklo
         set(CMAKE_SYSTEM_NAME Generic)
         set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
         set(CMAKE_C_COMPILER {board.compiler})
-        set(CMAKE_C_FLAGS "{board.flags} -funroll-loops")
+        set(CMAKE_C_FLAGS "{board.flags} -funroll-loops -fno-inline -fno-omit-frame-pointer")
         set(CMAKE_BUILD_TYPE Release)
         project(product C)
         add_compile_options(-O3)
@@ -128,3 +129,9 @@ def test_a_model_too_large_for_a_board_is_reported(tmp_path, capsys):
     assert measure.main(["-m", str(path), "-b", "m0"]) == 0
     assert "does not fit" in capsys.readouterr().out
     assert list(measure.faults("tiny", BOARDS["m0"], None)) == ["tiny does not fit m0"]
+
+
+def test_the_level_that_the_guide_asks_for_keeps_the_speech(data_folder):
+    kept = dict(zip(LEVELS_DBFS, shares_kept(data_folder, "tiny"), strict=True))
+    assert min(kept[-40], kept[-30], kept[-20]) > 0.85
+    assert kept[-90] < kept[-40]

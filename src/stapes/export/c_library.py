@@ -1,4 +1,4 @@
-"""The C export: one folder that is a CMake, Arduino, ESP-IDF and Zephyr library."""
+"""The C export: one folder that is a CMake, Arduino, PlatformIO, ESP-IDF and Zephyr library."""
 
 from stapes.export.c_sources import (
     c_array,
@@ -12,6 +12,9 @@ from stapes.export.description import describe
 from stapes.model import Model
 from stapes.model_file import decode
 from stapes.model_file.layers import Layer
+from stapes.segments import DEFAULT_SETTINGS
+
+_SETTINGS = "start_threshold end_threshold min_speech_samples min_silence_samples pad_samples"
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:
@@ -22,10 +25,13 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
     frontend = network.frontend
     identity = rename(f"STAPES_{frontend.name.upper()}", prefix)
     sizes = frontend.bands, frontend.step_samples, frontend.context_samples
+    defaults = DEFAULT_SETTINGS.packed(model.step_samples)
     values = {
+        **dict(zip(_SETTINGS.split(), defaults, strict=False)),
         "frontend": ", ".join(map(str, [identity, *sizes])),
         "layers": len(network.layers),
         "causal": int(network.causal),
+        "takes_8khz": int(frontend.name == "frugal"),
         "settled_steps": network.settled_steps,
         "step_samples": model.step_samples,
         "state_bytes": model.state_bytes,

@@ -52,10 +52,16 @@ def engine_files(model: IntegerModel) -> dict[str, str]:
 
 
 def template_files(target: str) -> dict[str, str]:
-    """The files under ``templates/target``, by their paths in an export."""
+    """The files under ``templates/target``, by their paths in an export.
+
+    Templates of Python files end in ``.py.in``, so that no tool takes them for our modules.
+    """
     folder = _TEMPLATES / target
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+    return {
+        path.relative_to(folder).as_posix().removesuffix(".in"): path.read_text(encoding="utf-8")
+        for path in paths
+    }
 
 
 def rename(text: str, prefix: str) -> str:

@@ -18,7 +18,8 @@ target_include_directories(@prefix@ PUBLIC src)
 target_compile_features(@prefix@ PUBLIC c_std_99)
 
 # The published sizes need these flags. They come after the parent project's, so they win.
-set(STAPES_OPTIMIZE "-Os;-fno-unroll-loops" CACHE STRING "How to optimise @prefix@")
+set(STAPES_OPTIMIZE "-Os;-fno-unroll-loops;-finline;-fomit-frame-pointer"
+    CACHE STRING "How to optimise @prefix@")
 if(CMAKE_C_COMPILER_ID MATCHES "^(GNU|Clang)$" AND NOT MSVC AND NOT APPLE)
     target_compile_options(@prefix@ PRIVATE ${STAPES_OPTIMIZE} -ffunction-sections -fdata-sections)
     if(NOT CMAKE_C_SIMULATE_ID)

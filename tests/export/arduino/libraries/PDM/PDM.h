@@ -6,5 +6,6 @@ static struct {
   int begin(int, int) { return 1; }
   int available() { return 0; }
   int read(void *, size_t) { return 0; }
+  void setGain(int) {}
   void onReceive(void (*)()) {}
 } PDM;

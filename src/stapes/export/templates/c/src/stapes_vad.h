@@ -4,7 +4,8 @@
  *     stapes_detector *detector;
  *     stapes_start(&detector, &memory);
  *
- * Then give 16 kHz mono samples to stapes_detector_push(), as stapes.h describes.
+ * Then give 16 kHz mono samples to stapes_detector_push(), as stapes.h describes. stapes_input.h
+ * makes them from other rates and encodings.
  */
 #ifndef STAPES_VAD_H
 #define STAPES_VAD_H
@@ -25,6 +26,16 @@ extern "C" {
 #define STAPES_SETTLED_STEPS @settled_steps@ /* how much later than the live probability events come */
 #define STAPES_STATE_BYTES @state_bytes@ /* all the RAM but the stack, on every target */
 #define STAPES_MODEL_BYTES @model_bytes@
+#define STAPES_TAKES_8KHZ @takes_8khz@ /* whether stapes_detector_take_8khz() works */
+
+/* A start is announced at most this many samples after its own time, so a ring this long still
+ * holds it. Speech may gather its minimum a step at a time, with a pause after each step. */
+#define STAPES_PRE_ROLL_FOR(min_speech, min_silence, pad)                \
+    ((pad) + (1 + STAPES_SETTLED_STEPS) * STAPES_STEP_SAMPLES +          \
+     (min_speech) / STAPES_STEP_SAMPLES *                                \
+         (STAPES_STEP_SAMPLES + ((min_silence) > (pad) ? (min_silence) : (pad))))
+/* The same, for the default settings. */
+#define STAPES_PRE_ROLL_SAMPLES STAPES_PRE_ROLL_FOR(@min_speech_samples@, @min_silence_samples@, @pad_samples@)
 
 /* Room for one detector, rightly aligned. Give each microphone its own. */
 typedef struct {

@@ -8,9 +8,8 @@
 #include "stapes_vad.h"
 
 #define HALF_SAMPLES STAPES_STEP_SAMPLES
-/* At least min_speech_samples + pad_samples. A shorter ring clips the first word. */
-#define PRE_ROLL_SAMPLES 4800
-#define RING_HALVES (PRE_ROLL_SAMPLES / HALF_SAMPLES + 2)
+/* If you change the settings, use STAPES_PRE_ROLL_FOR(). A shorter ring can clip the first word. */
+#define RING_HALVES (STAPES_PRE_ROLL_SAMPLES / HALF_SAMPLES + 1)
 #define RING_SAMPLES (RING_HALVES * HALF_SAMPLES)
 
 static volatile int16_t dma_buffer[2 * HALF_SAMPLES];

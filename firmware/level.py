@@ -1,0 +1,60 @@
+"""How much of a distant talker's speech each streaming model keeps, at each level."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+import stapes
+from stapes.audio import read_mono
+from stapes.evaluation.tables import markdown_table
+from stapes.labels import read_labels
+from stapes.model_file.layers import SAMPLE_RATE
+from stapes.segments import Segment
+
+MODELS = ("base", "tiny", "nano")
+LEVELS_DBFS = range(-90, 0, 10)
+NOISE_DB = -10
+
+
+def shares_kept(data: Path, model: str) -> list[float]:
+    """For each level, the share of the speech that is found. ``data`` is the tests' folder."""
+    talk, speech = _distant_talk(data)
+    shares = []
+    for level in LEVELS_DBFS:
+        heard = np.rint(talk * 32768 * 10 ** (level / 20)).clip(-32768, 32767).astype(np.int16)
+        found = stapes.detect(heard, sample_rate=SAMPLE_RATE, model=model)
+        shares.append(float(_mask(found, len(talk))[speech].mean()))
+    return shares
+
+
+def level_markdown(data: Path) -> str:
+    """The section on level."""
+    header = ["Model", *(f"{level} dBFS" for level in LEVELS_DBFS)]
+    cells = ([model, *(f"{share:.0%}" for share in shares_kept(data, model))] for model in MODELS)
+    return (
+        "\n## Level\n\nThe share of a distant talker's speech that falls inside a segment, by its "
+        "RMS level. The audio is `tests/data/conversation.flac` in a simulated hall, over white "
+        f"noise {-NOISE_DB} dB weaker, scaled as a whole and rounded to 16 bits. It has only six "
+        "model-labelled utterances, so it shows the shape of the loss and no more. Close, clean "
+        "talk loses less.\n\n" + markdown_table(header, cells)
+    )
+
+
+def _distant_talk(data: Path) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Samples whose speech has an RMS of 1, and which of them are speech."""
+    dry = read_mono(data / "conversation.flac").astype(np.float64)
+    room = read_mono(data / "rooms" / "hall.flac").astype(np.float64)
+    size = 1 << (len(dry) + len(room)).bit_length()
+    wet = np.fft.irfft(np.fft.rfft(dry, size) * np.fft.rfft(room, size))
+    wet = wet[np.abs(room).argmax() :][: len(dry)]
+    speech = _mask([Segment(*span) for span in read_labels(data / "conversation.rttm")], len(dry))
+    noise = np.random.default_rng(0).normal(scale=10 ** (NOISE_DB / 20), size=len(dry))
+    return wet / wet[speech].std() + noise, speech
+
+
+def _mask(segments: list[Segment], length: int) -> NDArray[np.bool_]:
+    inside = np.zeros(length, bool)
+    for segment in segments:
+        inside[segment.to_slice(SAMPLE_RATE)] = True
+    return inside
