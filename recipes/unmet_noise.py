@@ -15,7 +15,7 @@ from scipy import signal
 
 from stapes.audio import find_audio, read_mono
 from stapes.audio.writing import wav_bytes
-from stapes.corpus.labellers import label
+from stapes.corpus.labellers import Column, label
 from stapes.labels.grid import runs
 
 RATE = 16_000
@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
             save(folder / name / f"{number}.wav", mixture)
             if name == "labelled":
                 save(folder / "unlabelled" / f"{number}.wav", mixture)
-            seconds = runs(label((speech * 0.05).astype(np.float32))[:, 2] > 0.5) / 100
+            seconds = runs(label((speech * 0.05).astype(np.float32))[:, Column.LABEL] > 0.5) / 100
             rows = "".join(f"{start}\t{end}\tspeech\n" for start, end in seconds)
             (folder / name / f"{number}.txt").write_text(rows)
         for number in range(4):
