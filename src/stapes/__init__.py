@@ -12,7 +12,7 @@ from stapes.model import Model, load_model, shipped_models
 from stapes.segments import Event, Segment, SegmenterSettings
 from stapes.stream import Stream, Utterance, utterances
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Event",
