@@ -99,6 +99,7 @@ function showControls() {
   const duration = analysis?.recording.duration ?? 0;
   const listening = Boolean(stopMicrophone);
   document.body.classList.toggle("listening", listening);
+  document.body.classList.toggle("waiting", Boolean(waiting));
   say("microphone-label", listening ? "Stop listening" : "Use the microphone");
   say("play", player.span ? "Stop" : "Play");
   say("threshold-value", threshold.valueAsNumber.toFixed(2));
@@ -174,7 +175,7 @@ async function open(message, fetchSource, take) {
 function openFile(file) {
   if (!file) return;
   void open(
-    `Reading ${file.name}…`,
+    `Reading ${file.name}…${file.size > 1e7 ? " A long file can take a minute." : ""}`,
     () => readFile(file),
     (recording, wanted) => {
       if (wanted) show(recording);

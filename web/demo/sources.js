@@ -33,7 +33,7 @@ async function statedMinutes(file) {
 export async function readFile(file) {
   const name = `“${file.name}”`;
   const tooMuch = (/** @type {string} */ what) =>
-    new Error(`${name} is ${what}, which is this page's limit. The stapes command has none.`);
+    new Error(`${name} is ${what}, which is this page's limit. Try the stapes command.`);
   const tooLong = tooMuch(`longer than ${MAX_FILE_MINUTES} minutes`);
   if (file.size > MAX_FILE_BYTES) throw tooMuch(`larger than ${MAX_FILE_BYTES / 1e9} GB`);
   const minutes = await statedMinutes(file);

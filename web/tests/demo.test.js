@@ -144,7 +144,7 @@ test("the keyboard changes the model and the settings, and plays a segment", asy
   };
   const usual = await listed(page).allTextContents();
   assert.notDeepEqual(await change("#threshold", "End"), usual);
-  assert.ok((await change("#pause", "End")).length < (await change("#pause", "Home")).length);
+  assert.ok((await change("#pause", "Home")).length > (await change("#pause", "End")).length);
   await change("#segments button", "Enter");
   await page.locator(".playing").waitFor();
   await shoot(page, "dark");
