@@ -4,8 +4,10 @@
     python benchmarks/voice_agents/choose_mappings.py VALIDATION
 
 Every mapping on a grid is rehearsed on that model-labelled set, at both of a host's rates, and
-compared with the host's Silero. `weakest_margin` says which wins. Silero's turns take about five
-minutes the first time, and are then kept in --cache. Needs the dev extra.
+compared with the host's Silero. Of those that beat it safely on single words, missed turns, false
+starts and delays, the one with the fewest false starts and split turns wins. If none does, the
+closest wins. Silero's turns take about five minutes the first time, and are then kept in --cache.
+Needs the dev extra.
 """
 
 import argparse
@@ -30,9 +32,12 @@ from stapes.model import Model, load_model
 
 MODELS = ("base", "tiny", "nano")
 SCENES_OF_EACH_CONDITION = 30
-RISES = (1, 0.7, 0.5, 0.35)
-FALLS = (4, 1.5, 1, 0.7, 0.5, 0.35, 0.25)
-SHIFTS = [round(shift, 1) for shift in np.arange(-2, 3.1, 0.2).tolist()]
+EVERYDAY = ("plain", "noisy", "codecs")
+"""Our lead on whispers and distant talk must not pay for more missed turns in these."""
+SAFE_MARGIN = 1.0
+FALLS = (1.2, 0.9, 0.7, 0.6, 0.5, 0.4, 0.3)
+CAUTIONS = (0, 0.3, 0.6, 1)
+SHIFTS = [round(shift, 1) for shift in np.arange(-1.5, 2.55, 0.1).tolist()]
 
 Outcomes = dict[tuple[int, str], Outcome]
 """By rate and set."""
@@ -49,10 +54,10 @@ def rehearse_grid(
         if framework.name == "pipecat":
             key = f"loud-{version(framework.package)}-{rate}"
             audible = remembered(folder, calls, key, partial(loud_enough, calls, rate))
-        for rise, fall in product(RISES, FALLS):
-            level = np.where(audible, levels(scores, rise, fall), -np.inf)
+        for fall, caution in product(FALLS, CAUTIONS):
+            level = np.where(audible, levels(scores, fall, caution), -np.inf)
             for shift, turns in zip(SHIFTS, rehearse(framework.name, level, SHIFTS), strict=True):
-                tried[ScoreMapping(rise, fall, shift)][rate, calls.name] = judge(turns)
+                tried[ScoreMapping(fall, caution, shift)][rate, calls.name] = judge(turns)
     return tried
 
 
@@ -60,33 +65,52 @@ def at_rate(outcomes: Outcomes, rate: int) -> Outcome:
     return pooled(outcome for (own, _), outcome in outcomes.items() if own == rate)
 
 
+def everyday_misses(outcomes: Outcomes) -> int:
+    return sum(outcome.missed for (_, name), outcome in outcomes.items() if name in EVERYDAY)
+
+
 def weakest_margin(ours: Outcome, theirs: Outcome, words: int) -> float:
     """How safely we beat Silero where that is closest, so that it should hold on other audio.
 
-    Counts of mistakes are compared in standard errors. Delays may be 30 ms longer, and each 10 ms
-    to spare counts as one.
+    Counts of mistakes are compared in standard errors. Delays may be 30 ms longer. Each 10 ms to
+    spare at the end counts as one. At the start only all 30 do, for the quickest quarter of turns
+    too: these scenes begin more softly than most talk, which hides a late start.
     """
     mistakes = [
         (words - ours.words, words - theirs.words + words / 100),
         (ours.missed, theirs.missed),
         (ours.false, theirs.false),
     ]
-    spare_ms = 30 - max(ours.start_ms - theirs.start_ms, ours.end_ms - theirs.end_ms)
-    return min(spare_ms / 10, *((b - a) / math.sqrt(a + b + 1) for a, b in mistakes))
+    if not len(ours.start_delays):
+        return -math.inf
+    quartiles = partial(np.percentile, q=(25, 50))
+    later_ms = 1000 * max(quartiles(ours.start_delays) - quartiles(theirs.start_delays))
+    return min(
+        (30 - later_ms) / 30,
+        (30 - ours.end_ms + theirs.end_ms) / 10,
+        *((b - a) / math.sqrt(a + b + 1) for a, b in mistakes),
+    )
 
 
 def choose(framework: Framework, model: Model, sets: list[CallSet], folder: Path) -> ScoreMapping:
     words = sum(len(calls.calls) for calls in sets if calls.kind == "words")
-    silero = {
-        rate: pooled(Judge(c)(announced_by_silero(framework, c, rate, folder)) for c in sets)
-        for rate in framework.rates
+    by_set = {
+        (rate, calls.name): Judge(calls)(announced_by_silero(framework, calls, rate, folder))
+        for rate, calls in product(framework.rates, sets)
     }
+    silero = {rate: at_rate(by_set, rate) for rate in framework.rates}
     tried = rehearse_grid(framework, model, sets, folder)
     margins = {
         mapping: min(weakest_margin(at_rate(own, rate), silero[rate], words) for rate in silero)
         for mapping, own in tried.items()
     }
-    best = max(margins, key=margins.__getitem__)
+
+    def merit(mapping: ScoreMapping) -> tuple[float, ...]:
+        extra_misses = max(0, everyday_misses(tried[mapping]) - everyday_misses(by_set))
+        faults = sum(outcome.false + outcome.split for outcome in tried[mapping].values())
+        return -extra_misses, min(round(margins[mapping], 1), SAFE_MARGIN), -faults
+
+    best = max(tried, key=merit)
     print(f"{model.name} in {framework.title}: {best}, weakest margin {margins[best]:.1f}")
     for rate, theirs in silero.items():
         ours = at_rate(tried[best], rate)

@@ -11,7 +11,14 @@ from outcomes import CALL_SPACING, Announced
 from pipecat.audio.vad.vad_analyzer import VADParams
 from scipy.special import logit
 
-from stapes.compat.confidence import LOWEST_LOG_ODDS, WINDOW_SECONDS, Host, WindowScorer
+from stapes.compat.confidence import (
+    DOUBT_RATE,
+    DOUBTFUL_LOG_ODDS,
+    LOWEST_LOG_ODDS,
+    WINDOW_SECONDS,
+    Host,
+    WindowScorer,
+)
 from stapes.compat.pipecat import StapesVADAnalyzer
 from stapes.model import Model
 
@@ -67,13 +74,17 @@ def loud_enough(calls: CallSet, rate: int) -> NDArray[np.bool_]:
     return rows >= VADParams().min_volume
 
 
-def levels(scores: Rows, rise: float, fall: float) -> Rows:
-    """The level that ``Confidence`` keeps, for all calls at once."""
+def levels(scores: Rows, fall: float, caution: float) -> Rows:
+    """The log-odds that ``Confidence`` gives before its shift, for all calls at once."""
+    low, high = DOUBTFUL_LOG_ODDS
     result = np.empty_like(scores.T, order="C")
-    level = np.full(len(scores), LOWEST_LOG_ODDS, np.float32)
+    previous = held = np.full(len(scores), LOWEST_LOG_ODDS, np.float32)
+    doubt = np.zeros_like(held)
     for at, column in enumerate(scores.T):
-        change = column - level
-        result[at] = level = level + np.maximum(-fall, np.minimum(change, rise * change))
+        held, previous = np.maximum(held - fall, np.minimum(column, previous)), column
+        level = np.maximum(column, held)
+        result[at] = level - caution * doubt
+        doubt += DOUBT_RATE * (np.maximum(column - low, 0) * (level < high) - doubt)
     return np.where(np.isfinite(scores), result.T, -np.inf)
 
 

@@ -1,6 +1,8 @@
 """The scores that both voice agent adapters give their hosts."""
 
+import hashlib
 import importlib
+import json
 import math
 import sys
 from pathlib import Path
@@ -39,13 +41,28 @@ def test_each_window_tells_of_the_newest_live_step_that_ends_in_it(step, rate, c
     assert odds / (1 + odds) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_level_climbs_by_a_share_and_drops_by_a_limit(monkeypatch):
-    given = iter([2.0] * 40 + [6, -9, -9, 1.5])
-    monkeypatch.setattr(WindowScorer, "push", lambda self, window: next(given))
-    monkeypatch.setattr(confidence, "stored_mapping", lambda *_: ScoreMapping(0.5, 1, -3))
-    mapped = Confidence("pipecat", load_model(), 16_000)
-    scores = [mapped.push(b"") for _ in range(44)][-5:]
-    assert [math.log(p / (1 - p)) for p in scores] == pytest.approx([-1, 1, 0, -1, -1.5], abs=1e-6)
+@pytest.mark.parametrize(
+    ("given", "last"),
+    [
+        ([-8, 6, 7, -9, -9, 5], [-7.5, 6.5, 7.5, 5.5, 4.5, 5.5]),
+        ([-8, 6, -8], [6.5, -7.5]),
+        ([-8] * 300 + [3], [3.5]),
+        ([-1] * 300 + [3], [2]),
+        ([-1] * 300 + [3] * 300, [3.5]),
+    ],
+    ids=["falls slowly", "a blip is not held", "after quiet", "after doubt", "speech clears doubt"],
+)
+def test_the_mapping(given, last, monkeypatch):
+    monkeypatch.setattr(WindowScorer, "push", lambda self, log_odds: log_odds)
+    monkeypatch.setattr(confidence, "stored_mapping", lambda *_: ScoreMapping(1, 0.5, 0.5))
+    scores = list(map(Confidence("pipecat", load_model(), 16_000).push, given))[-len(last) :]
+    assert [math.log(p / (1 - p)) for p in scores] == pytest.approx(last, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["base", "tiny", "nano"])
+def test_the_mappings_were_chosen_for_the_shipped_models(name):
+    stored = json.loads(confidence.MAPPINGS_FILE.read_text())[name]["model_sha256"]
+    assert stored == hashlib.sha256(load_model(name).data).hexdigest(), "run choose_mappings.py"
 
 
 @pytest.mark.parametrize("host", ["pipecat", "livekit"])
@@ -75,8 +92,8 @@ def test_mappings_are_rehearsed_by_the_real_hosts_rules(conversation, clips, mon
     recordings = [conversation, *clips("words/bed-*")]
     calls = CallSet("mixed", "speech", [Call(np.pad(x, (0, 16_000)), []) for x in recordings])
     for framework in hosts.FRAMEWORKS:
-        rise, fall, shift = stored_mapping(framework.name, "base")
-        level = rehearsal.levels(rehearsal.log_odds(load_model(), calls, 8000), rise, fall)
+        fall, caution, shift = stored_mapping(framework.name, "base")
+        level = rehearsal.levels(rehearsal.log_odds(load_model(), calls, 8000), fall, caution)
         if framework.name == "pipecat":
             level[~rehearsal.loud_enough(calls, 8000)] = -np.inf
         [rehearsed] = rehearsal.rehearse(framework.name, level, [shift])

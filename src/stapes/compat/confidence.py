@@ -20,6 +20,10 @@ WINDOW_SAMPLES = 512
 """At 16 kHz. Both hosts count their durations in Silero's windows."""
 WINDOW_SECONDS = WINDOW_SAMPLES / SAMPLE_RATE
 LOWEST_LOG_ODDS = -math.log(2 * PROBABILITY_ONE + 1)
+DOUBTFUL_LOG_ODDS = (-4.0, 1.5)
+"""Between these, the model is sure neither of speech nor of its absence."""
+DOUBT_RATE = 0.03
+"""The weight of each window in the running mean of doubt, which so spans about a second."""
 MAPPINGS_FILE = Path(__file__).with_name("confidence.json")
 """Written by benchmarks/voice_agents/choose_mappings.py."""
 
@@ -27,10 +31,10 @@ MAPPINGS_FILE = Path(__file__).with_name("confidence.json")
 class ScoreMapping(NamedTuple):
     """A level follows the model's log-odds from window to window, and gives the confidence."""
 
-    rise: float
-    """The share of the way that the level climbs towards a higher value."""
     fall: float
-    """The most that it drops. A sure word is so held for longer than a doubtful sound."""
+    """How fast the level drops from a height that two windows in a row have reached."""
+    caution: float
+    """How much of the recent doubt is taken off the level."""
     shift: float
     """Added to the level, before it is turned back into a probability."""
 
@@ -69,11 +73,18 @@ class Confidence:
     def __init__(self, host: Host, model: Model, sample_rate: int) -> None:
         self._windows = WindowScorer(model, sample_rate)
         self._mapping = stored_mapping(host, model.name)
-        self._level = LOWEST_LOG_ODDS
+        self._previous = self._held = LOWEST_LOG_ODDS
+        self._doubt = 0.0
 
     def push(self, window: bytes) -> float:
         """The confidence at the end of ``window``."""
-        rise, fall, shift = self._mapping
-        change = self._windows.push(window) - self._level
-        self._level += max(-fall, min(change, rise * change))
-        return 1 / (1 + math.exp(-self._level - shift))
+        fall, caution, shift = self._mapping
+        low, high = DOUBTFUL_LOG_ODDS
+        log_odds = self._windows.push(window)
+        self._held = max(self._held - fall, min(log_odds, self._previous))
+        self._previous = log_odds
+        level = max(log_odds, self._held)
+        mapped = level - caution * self._doubt + shift
+        doubt = log_odds - low if low < log_odds and level < high else 0.0
+        self._doubt += DOUBT_RATE * (doubt - self._doubt)
+        return 1 / (1 + math.exp(-mapped))
