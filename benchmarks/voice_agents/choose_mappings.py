@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 from calls import CallSet, read_sets
 from hosts import FRAMEWORKS, Framework, announced_by_silero, remembered
-from outcomes import Judge, Outcome, pooled
+from outcomes import Judge, Outcome, later_ms, pooled
 from rehearsal import levels, log_odds, loud_enough, rehearse
 from short_words import hurried
 
@@ -33,7 +33,7 @@ from stapes.model import Model, load_model
 MODELS = ("base", "tiny", "nano")
 SCENES_OF_EACH_CONDITION = 30
 EVERYDAY = ("plain", "noisy", "codecs")
-"""Our lead on whispers and distant talk must not pay for more missed turns in these."""
+"""Our lead on whispers and distant talk must not pay for missed or late turns in these."""
 SAFE_MARGIN = 1.0
 FALLS = (1.2, 0.9, 0.7, 0.6, 0.5, 0.4, 0.3)
 CAUTIONS = (0, 0.3, 0.6, 1)
@@ -65,31 +65,33 @@ def at_rate(outcomes: Outcomes, rate: int) -> Outcome:
     return pooled(outcome for (own, _), outcome in outcomes.items() if own == rate)
 
 
-def everyday_misses(outcomes: Outcomes) -> int:
-    return sum(outcome.missed for (_, name), outcome in outcomes.items() if name in EVERYDAY)
+def everyday(outcomes: Outcomes) -> Outcome:
+    return pooled(outcome for (_, name), outcome in outcomes.items() if name in EVERYDAY)
 
 
 def weakest_margin(ours: Outcome, theirs: Outcome, words: int) -> float:
     """How safely we beat Silero where that is closest, so that it should hold on other audio.
 
-    Counts of mistakes are compared in standard errors. Delays may be 30 ms longer. Each 10 ms to
-    spare at the end counts as one. At the start only all 30 do, for the quickest quarter of turns
-    too: these scenes begin more softly than most talk, which hides a late start.
+    Counts of mistakes are compared in standard errors. Median delays may be 30 ms longer. Each
+    10 ms to spare at the end counts as one, but at the start only all 30 do: these scenes are
+    mixed like those of training, where we are at our quickest.
     """
     mistakes = [
         (words - ours.words, words - theirs.words + words / 100),
         (ours.missed, theirs.missed),
         (ours.false, theirs.false),
     ]
-    if not len(ours.start_delays):
-        return -math.inf
-    quartiles = partial(np.percentile, q=(25, 50))
-    later_ms = 1000 * max(quartiles(ours.start_delays) - quartiles(theirs.start_delays))
     return min(
-        (30 - later_ms) / 30,
+        (30 - ours.start_ms + theirs.start_ms) / 30,
         (30 - ours.end_ms + theirs.end_ms) / 10,
         *((b - a) / math.sqrt(a + b + 1) for a, b in mistakes),
     )
+
+
+def everyday_shortfall(ours: Outcome, theirs: Outcome) -> tuple[int, float]:
+    """The turns that we miss beyond Silero's, and the milliseconds by which we start later."""
+    later = np.clip(later_ms(ours, theirs), -100, 100)
+    return max(0, ours.missed - theirs.missed), max(0, later.sum() / max(1, len(later)))
 
 
 def choose(framework: Framework, model: Model, sets: list[CallSet], folder: Path) -> ScoreMapping:
@@ -106,9 +108,10 @@ def choose(framework: Framework, model: Model, sets: list[CallSet], folder: Path
     }
 
     def merit(mapping: ScoreMapping) -> tuple[float, ...]:
-        extra_misses = max(0, everyday_misses(tried[mapping]) - everyday_misses(by_set))
+        missed, late = everyday_shortfall(everyday(tried[mapping]), everyday(by_set))
         faults = sum(outcome.false + outcome.split for outcome in tried[mapping].values())
-        return -extra_misses, min(round(margins[mapping], 1), SAFE_MARGIN), -faults
+        margin = min(margins[mapping], SAFE_MARGIN) - late / 10
+        return -missed, round(margin, 1), -faults
 
     best = max(tried, key=merit)
     print(f"{model.name} in {framework.title}: {best}, weakest margin {margins[best]:.1f}")

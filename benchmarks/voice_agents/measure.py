@@ -13,9 +13,10 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 from calls import SHORTEST_PAUSE, Call, CallSet, read_sets
 from hosts import FRAMEWORKS, SILERO, Framework, announced, announced_by_silero
-from outcomes import GRACE_SECONDS, Judge, pooled
+from outcomes import GRACE_SECONDS, Announced, Judge, later_ms, pooled
 
 from stapes.audio import read_mono
 from stapes.evaluation.tables import markdown_table
@@ -45,6 +46,8 @@ chosen on other audio.
 about a quarter of a second. |
 | Delays | From the labelled start or end to the end of the window that announces it. Starts that \
 come early, and ends that a recording cuts off, are left out. |
+| Later on the same turn | The median difference in start delay, over the turns that both find. \
+The row above it also counts hard turns that only one finds, and those start late. |
 | Starts between turns | In the labelled sets. Some faint talk in `ami` has no label. |
 | False starts | Turns that start in recordings with no speech. Singing is kept apart, since it \
 holds words. |
@@ -68,9 +71,12 @@ def processor_ms(framework: Framework, detectors: list[str], rate: int) -> list[
     return [min(times) for times in zip(*runs, strict=True)]
 
 
-def column(sets: list[CallSet], turns: list) -> dict[str, object]:
+def column(
+    sets: list[CallSet], turns: list[Announced], silero: list[Announced]
+) -> dict[str, object]:
     outcomes = {calls.name: Judge(calls)(own) for calls, own in zip(sets, turns, strict=True)}
     total = pooled(outcome for name, outcome in outcomes.items() if name != "singing")
+    theirs = pooled(Judge(calls)(own) for calls, own in zip(sets, silero, strict=True))
     words = sum(len(calls.calls) for calls in sets if calls.kind == "words")
     labelled = sum(len(call.turns) for calls in sets for call in calls.calls)
     minutes = {calls.name: calls.minutes for calls in sets}
@@ -79,6 +85,7 @@ def column(sets: list[CallSet], turns: list) -> dict[str, object]:
         f"Missed turns, of {labelled}": total.missed,
         "Split turns": total.split,
         "Median start delay, ms": round(total.start_ms),
+        "Later than Silero on the same turn, ms": round(np.median(later_ms(total, theirs))),
         "Median end delay, ms": round(total.end_ms),
         "Starts between turns": total.stray,
         f"False starts, in {sum(minutes[name] for name in SOUNDS):.0f} minutes": total.false,
@@ -95,7 +102,7 @@ def table(framework: Framework, models: list[str], sets: list[CallSet], cache: P
         times = processor_ms(framework, [SILERO, *models], rate)
         header += [f"{name}, {rate // 1000} kHz" for name in (SILERO, *(f"`{m}`" for m in models))]
         columns += [
-            column(sets, own) | {"Processor time, ms a second": f"{spent:.2f}"}
+            column(sets, own, turns[0]) | {"Processor time, ms a second": f"{spent:.2f}"}
             for own, spent in zip(turns, times, strict=True)
         ]
     return markdown_table(header, ([row, *(each[row] for each in columns)] for row in columns[0]))

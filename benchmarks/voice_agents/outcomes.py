@@ -36,6 +36,7 @@ class Outcome(NamedTuple):
     false: int = 0
     """Starts in a recording with no speech."""
     start_delays: NDArray[np.float64] = np.empty(0)
+    """One for each labelled turn: NaN if it was missed, or announced before it began."""
     end_delays: NDArray[np.float64] = np.empty(0)
 
     @property
@@ -48,7 +49,14 @@ class Outcome(NamedTuple):
 
 
 def _median_ms(delays: NDArray[np.float64]) -> float:
-    return 1000 * float(np.median(delays)) if len(delays) else np.inf
+    known = delays[np.isfinite(delays)]
+    return 1000 * float(np.median(known)) if len(known) else np.inf
+
+
+def later_ms(ours: Outcome, theirs: Outcome) -> NDArray[np.float64]:
+    """How much later we announce each turn that both find."""
+    later = 1000 * (ours.start_delays - theirs.start_delays)
+    return later[np.isfinite(later)]
 
 
 def pooled(outcomes: Iterable[Outcome]) -> Outcome:
@@ -80,7 +88,7 @@ class Judge:
         first = np.searchsorted(ends, self._starts, "right")
         after = np.searchsorted(starts, self._ends + GRACE_SECONDS)
         found = after > first
-        start_delays = starts[first[found]] - self._starts[found]
+        start_delays = np.append(starts, np.nan)[first] - self._starts
         closed = found & self._ends_in_recording
         end_delays = ends[after[closed] - 1] - self._ends[closed]
         places = np.arange(len(starts))
@@ -89,6 +97,6 @@ class Judge:
             missed=int((~found).sum()),
             split=int((after - first > 1).sum()),
             stray=int((~met).sum()),
-            start_delays=start_delays[start_delays >= 0],
+            start_delays=np.where(found & (start_delays >= 0), start_delays, np.nan),
             end_delays=end_delays,
         )
