@@ -148,7 +148,9 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
 
 def _signals(rng: Rng, corpus: Corpus, settings: SceneSettings) -> Scene:
     """Beeps, ringback or a lookalike, alone on a quiet or digitally silent line."""
-    if chance(rng, 5 * settings.lookalike_share):
+    if chance(rng, settings.chime_share):  # as low and as short as a syllable
+        audio = levelled(synthetic.chimes(rng, highest_hz=450, longest_ring_seconds=0.15))
+    elif chance(rng, 5 * settings.lookalike_share):
         audio = background.lookalike(rng, corpus)
     else:
         audio = levelled(synthetic.tones(rng))

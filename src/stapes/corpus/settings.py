@@ -70,6 +70,7 @@ class SceneSettings(Table):
     codec_share: Share = 0.13
     hard_share: Share = 0.35
     lookalike_share: Share = 0.12
+    chime_share: Share = 0.0
     loud_share: Annotated[float, Field(ge=0, le=0.81)] = 0.08
     signal_share: Share = 0.0
     faint_share: Share = 0.0

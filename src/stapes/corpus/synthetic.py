@@ -189,10 +189,10 @@ def hum(rng: Rng) -> Audio:
     )
 
 
-def chimes(rng: Rng) -> Audio:
+def chimes(rng: Rng, highest_hz: float = 1500, longest_ring_seconds: float = 0.5) -> Audio:
     """Notification sounds: a few partials that swell, perhaps glide, and ring out."""
-    lowest, slope = log_uniform(rng, 130, 1500), rng.uniform(0.5, 3)
-    rise, ring = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.03, 0.5)
+    lowest, slope = log_uniform(rng, 130, highest_hz), rng.uniform(0.5, 3)
+    rise, ring = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.03, longest_ring_seconds)
     partials, glide = int(rng.integers(1, 6)), rng.choice([0, 1]) * rng.normal(0, 1.2)
 
     def note() -> Audio:
