@@ -3,6 +3,7 @@
 python docs/update_results.py headline DATA WHISPERS
 python docs/update_results.py accuracy DATA
 python docs/update_results.py robustness DATA
+python docs/update_results.py winch DATA
 python docs/update_results.py speed
 """
 
@@ -53,6 +54,12 @@ def robustness(data: Path) -> str:
         *(f"--peer={peer}" for peer in PEERS),
     )
     return titled(text, "Robustness")
+
+
+def winch(data: Path) -> str:
+    from winch_study import winch_table
+
+    return winch_table(data, LABELLED, (*STREAMING_MODELS, "kilo-10k", "kilo-2k", "kilo-622"))
 
 
 def speed() -> str:
@@ -108,7 +115,7 @@ def replace_section(path: Path, name: str, tables: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     sections = parser.add_subparsers(required=True)
-    for measure in (headline, accuracy, robustness, speed):
+    for measure in (headline, accuracy, robustness, winch, speed):
         options = sections.add_parser(measure.__name__)
         options.set_defaults(measure=measure)
         if measure is not speed:

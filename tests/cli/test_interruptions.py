@@ -40,9 +40,14 @@ def interrupt_the_third_clip(run_cli, monkeypatch, *arguments):
         if len(written) == 3:
             signal.raise_signal(signal.SIGINT)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(AudioWriter, "finish", finish_or_stop)
-        assert run_cli(*arguments).code == 130
+    # A shell's background job starts with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(AudioWriter, "finish", finish_or_stop)
+            assert run_cli(*arguments).code == 130
+    finally:
+        signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac", "mp3", "m4a", "opus", "webm"])

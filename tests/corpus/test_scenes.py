@@ -136,7 +136,7 @@ def test_signal_scenes_hold_tones_and_no_speech(sides):
 
 def test_mined_scenes_fool_the_miner_more(sides):
     def mistaken(corpus):
-        mixed = scenes(corpus, 60, no_speech_share=1, mined_share=1, murmur_share=0)
+        mixed = scenes(corpus, 60, no_speech_share=1, mined_share=1, lookalike_share=0)
         assert not any(scene.scores.any() for scene in mixed)
         return np.mean([Scorer("nano").push(scene.samples) for scene in mixed])
 

@@ -48,9 +48,8 @@ _HEADER_BITS = {
 
 
 def has_bare_frames(track: OpenTrack) -> bool:
-    flags = track.container.format.flags
-    bare = flags & Flags.generic_index.value and not flags & Flags.ts_discont.value
-    return bool(bare) and track.stream.codec_context.codec.canonical_name in _HEADER_BITS
+    bare = track.format_is(Flags.generic_index) and not track.format_is(Flags.ts_discont)
+    return bare and track.stream.codec_context.codec.canonical_name in _HEADER_BITS
 
 
 def _header(data: Any) -> int:

@@ -64,7 +64,7 @@ class Decoder:
         self.track = track
         self.origin = max(track.container.start_time or 0, 0) / av.time_base
         """The timestamp of the first picture or sound."""
-        self.may_change_clock = bool(track.container.format.flags & Flags.ts_discont.value)
+        self.may_change_clock = track.format_is(Flags.ts_discont)
         self.gap_is_loss = track.kind == "flac"
         """A FLAC's frames are numbered, so it has no way to leave a gap."""
         self.has_timestamps = track.kind != "avi"
@@ -76,7 +76,8 @@ class Decoder:
             self._codec.options = {"err_detect": "crccheck+explode"}
         self._tick = float(track.stream.time_base or 0)
         decoders = (stream.codec_context for stream in track.container.streams)
-        self._bytes_per_second = sum(decoder.bit_rate or 0 for decoder in decoders if decoder) / 8
+        bit_rates: list[Any] = [decoder.bit_rate or 0 for decoder in decoders if decoder]
+        self._bytes_per_second: float = sum(bit_rates) / 8
         self._first_offset: int | None = None
         self._first_packet: Packet | None = None
         self._unreadable: str | None = None

@@ -147,6 +147,10 @@ class OpenTrack:
         streams = self.container.streams.video
         return any(not stream.disposition & Disposition.attached_pic for stream in streams)
 
+    def format_is(self, flag: Any) -> bool:
+        """Whether the container's format has this member of ``av.format.Flags``."""
+        return bool(self.container.format.flags & flag.value)
+
     def again(self) -> "OpenTrack":
         """The same track from its start. It moves the position of the file that both read."""
         return OpenTrack(self.file, self.part, self.suffix, self.number)
@@ -193,7 +197,7 @@ class OpenTrack:
         )
         options = options | {"protocol_whitelist": "none"}
         try:
-            return av.open(
+            container: InputContainer = av.open(
                 unnamed,
                 "r",
                 "wav" if part.pcm_start else None,
@@ -204,6 +208,7 @@ class OpenTrack:
         except (av.FFmpegError, OSError) as error:
             self.check_interrupt()
             raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
+        return container
 
     def _find_late_sound(self, number: int | None) -> None:
         """FFmpeg looks at the first seconds only, and sound may start long after the picture."""
