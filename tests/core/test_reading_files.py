@@ -394,3 +394,10 @@ def test_an_interrupt_is_not_taken_for_the_end_of_the_file(tmp_path, talk):
 
     with pytest.raises(KeyboardInterrupt):
         stapes.detect(Interrupted(write_wav(tmp_path / "a.wav", talk).read_bytes()))
+
+
+def test_raw_stereo_is_not_decoded_as_another_format(tmp_path, conversation):
+    path = tmp_path / "talk.raw"
+    path.write_bytes(conversation[16_000:].repeat(2).tobytes())
+    with pytest.raises(stapes.StapesError, match="no header"):
+        stapes.detect(path)

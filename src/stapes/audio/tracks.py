@@ -114,6 +114,8 @@ class OpenTrack:
         self._view: _PartFile | None = None
         self.container = self._open(_BY_INDEX if part.pcm_start is None else _PCM)
         try:
+            if self.kind == "adp":  # a game console's format, which FFmpeg sees in raw stereo too
+                raise StapesError("not a readable audio or video file (it has no header)")
             if self._view and part.pcm_start is not None:
                 self._view.readable_bytes = part.size
                 if self._choose(None) is not None:
