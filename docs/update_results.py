@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from stapes import shipped_models
 from stapes.errors import StapesError
 from stapes.evaluation.tables import markdown_table
 
@@ -59,7 +60,7 @@ def robustness(data: Path) -> str:
 def winch(data: Path) -> str:
     from winch_study import winch_table
 
-    return winch_table(data, LABELLED, (*STREAMING_MODELS, "kilo-10k", "kilo-2k", "kilo-622"))
+    return winch_table(data, LABELLED, shipped_models())
 
 
 def speed() -> str:
