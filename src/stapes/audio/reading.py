@@ -2,9 +2,7 @@
 
 import math
 import os
-import shutil
 import stat
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -156,6 +154,9 @@ class AudioReader:
                 self.name = str(getattr(source, "name", "the audio"))
             if not source.seekable() or source.tell():
                 # Some containers keep their index at the end, so a pipe goes to disk first.
+                import shutil  # these two take milliseconds to import, and only a pipe needs them
+                import tempfile
+
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(source, copy)
                 source = copy

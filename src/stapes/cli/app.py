@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns users' errors into one line."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -59,6 +61,8 @@ def _run(arguments: list[str]) -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
+    if arguments is None:  # the process is ours, and need not collect every module as it ends
+        atexit.register(gc.freeze)
     try:
         with standard_streams():
             _run(sys.argv[1:] if arguments is None else arguments)
