@@ -92,7 +92,7 @@ def command(
     cache, jobs = cache or output / "cache", jobs or os.cpu_count() or 1
     with join_world(device) as world:
         if earlier := [model for model in plans if model not in named]:
-            needy = " and ".join(named)
+            needy = next(iter(named)) if len(named) == 1 else "this run"
             world.say(f"{needy} needs {' and '.join(earlier)}, which will be trained first")
         for model, plan in plans.items():
             world.wait()
