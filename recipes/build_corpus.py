@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import wave
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -28,11 +27,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.audio import mix_to_mono, read_blocks
+from stapes.audio.writing import wav_bytes
 from stapes.corpus.workers import run_all
 from stapes.errors import StapesError, describe
 from stapes.files import write_file
+from stapes.model_file.layers import SAMPLE_RATE
 
-RATE = 16_000
 LONGEST_SECONDS = {"speech": 30, "noise": 90, "music": 45, "rooms": 3}
 LISTED = ("path", "speaker", "language", "category", "licence", "credit")
 
@@ -98,8 +98,8 @@ def opened(origin: Row, downloads: Path) -> Iterator[Reader]:
 def excerpt(clip: Row, read: Reader) -> NDArray[np.float32]:
     """The clip's pieces joined, up to its use's length, with no digital silence at the end."""
     pieces = (io.BytesIO(read(piece)) for piece in clip["path"].split("|"))
-    blocks, room = [], LONGEST_SECONDS[clip["use"]] * RATE
-    for block in chain.from_iterable(read_blocks(piece, RATE) for piece in pieces):
+    blocks, room = [], LONGEST_SECONDS[clip["use"]] * SAMPLE_RATE
+    for block in chain.from_iterable(read_blocks(piece) for piece in pieces):
         blocks.append(block[:room])
         if not (room := room - len(blocks[-1])):
             break
@@ -109,11 +109,7 @@ def excerpt(clip: Row, read: Reader) -> NDArray[np.float32]:
 
 def wav_file(audio: NDArray[np.float32]) -> bytes:
     peak = np.abs(audio).max(initial=1e-6)
-    buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((1, 2, RATE, len(audio), "NONE", ""))
-        file.writeframes(np.rint(audio * (23_000 / peak)).astype("<i2").tobytes())
-    return buffer.getvalue()
+    return wav_bytes(np.rint(audio * (23_000 / peak)).astype(np.int16))
 
 
 def file_name(clip: Row) -> str:

@@ -88,7 +88,9 @@ def command(
 
     plans: dict[str, Recipe] = {}
     for model, (path, recipe) in named.items():
-        plans = plans | prerequisites(path, recipe, output, overrides) | plans | {model: recipe}
+        for needed, plan in prerequisites(path, recipe, output, overrides).items():
+            plans.setdefault(needed, plan)
+        plans[model] = recipe
     cache, jobs = cache or output / "cache", jobs or os.cpu_count() or 1
     with join_world(device) as world:
         if earlier := [model for model in plans if model not in named]:

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.corpus.signals import Audio, frame_power
-from stapes.evaluation.detectors.graphs import SileroRun
+from stapes.evaluation.detectors.graphs import SILERO_STEP, SileroRun
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
-_CHUNK = 512
 _BLOCK_FRAMES = 6000
 """Long audio is scored a minute at a time, which bounds the labellers' memory."""
 
@@ -42,8 +41,8 @@ def _on_grid(scores: Audio, first_centre: float, hop: int, frames: int) -> Audio
 
 def silero_scores(audio: Audio) -> Audio:
     """One score a frame. Silero is causal and so late: its scores are moved 32 ms earlier."""
-    scores = SileroRun().push(np.pad(audio, (0, -len(audio) % _CHUNK + _CHUNK)))
-    return _on_grid(scores, -_CHUNK / 2, _CHUNK, len(audio) // FRAME_SAMPLES)
+    scores = SileroRun().push(np.pad(audio, (0, -len(audio) % SILERO_STEP + SILERO_STEP)))
+    return _on_grid(scores, -SILERO_STEP / 2, SILERO_STEP, len(audio) // FRAME_SAMPLES)
 
 
 def firered_scores(audio: Audio) -> Audio:

@@ -98,10 +98,8 @@ class Rows:
     def logits(self, network: Scoring, device: torch.device) -> NDArray[np.float32]:
         """The network's aligned outputs for every row, backed by a temporary file."""
         network.to(device).eval()
-        resident, shape = (
-            self.resident(device),
-            (*self.targets.shape, 1 + bool(network.settled_steps)),
-        )
+        resident = self.resident(device)
+        shape = (*self.targets.shape, 1 + bool(network.settled_steps))
         with tempfile.TemporaryFile() as file:
             logits = np.memmap(file, np.float32, "w+", shape=shape)
         for part in self._parts(device):
