@@ -344,6 +344,7 @@ def test_an_amrs_comfort_noise_frames_keep_their_time():
         ("a.aiff", "pcm_s16be"),
         ("a.mka", "flac"),
         ("a.m4a", "alac"),
+        ("a.wv", "wavpack"),
     ],
 )
 def test_chained_and_joined_files_may_change_their_channels(tmp_path, talk, name, codec):
@@ -356,6 +357,16 @@ def test_chained_and_joined_files_may_change_their_channels(tmp_path, talk, name
     assert frame_f1(stapes.detect(tmp_path / name), stapes.detect(twice, 16_000)) > 0.93
     part = read_mono(tmp_path / name, start_seconds=later, end_seconds=later + 3)
     assert np.corrcoef(part, talk[16_000:64_000])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.flv", "aac"), ("a.wma", "wmav2"), ("a.tta", "tta")]
+)
+def test_files_that_ffmpeg_cannot_join_are_read_whole(tmp_path, talk, name, codec):
+    path = encode(tmp_path / name, talk, codec)
+    once = read_mono(path)
+    path.write_bytes(path.read_bytes() * 3)
+    np.testing.assert_array_equal(read_mono(path), np.tile(once, 3))
 
 
 @pytest.mark.parametrize("name", ["two.mkv", "two.mp4"])

@@ -23,6 +23,7 @@ _PADDING_BYTES = 4096
 _SEARCH_BYTES = 1 << 14
 _MOST_CHUNKS = 1000
 _OGG_PAGE = struct.Struct("<4sxBqII4xB")
+_WAVPACK_BLOCK, _FIRST_CHANNELS = struct.Struct("<4sI8xIII"), 0x800
 _EBML, _SEGMENT, _CLUSTER = b"\x1aE\xdf\xa3", b"\x18S\x80g", b"\x1fC\xb6u"
 
 
@@ -212,9 +213,15 @@ def _check_avi(file: BinaryIO, part: Part) -> None:
     part.missing_bytes = (offset - part.size) * (offset - part.size > _SLACK_BYTES)
 
 
+def _stop_at(file: BinaryIO, part: Part, offset: int, opening: bytes) -> None:
+    """End the part where another file begins with ``opening``, if one does after ``offset``."""
+    part.stop = part.start + part.find(file, offset, opening)
+
+
 def _check_asf(file: BinaryIO, part: Part, head: bytes) -> None:
     data = int.from_bytes(head[16:24], "little")
     stated = int.from_bytes(part.read(file, data + 16, 8), "little")
+    _stop_at(file, part, data + (0 if _is_placeholder(stated) else stated), head[:16])
     if not _is_placeholder(stated) and data + stated - part.size > _SLACK_BYTES:
         part.missing_bytes = data + stated - part.size
     header = part.read(file, 0, min(data, 1 << 24))
@@ -282,8 +289,9 @@ def _check_flac(file: BinaryIO, part: Part) -> None:
     part.first_packet = offset
 
 
-def _check_flv(file: BinaryIO, part: Part) -> None:
+def _check_flv(file: BinaryIO, part: Part, head: bytes) -> None:
     offset = 13
+    _stop_at(file, part, offset, head[:offset])
     for _ in range(_MOST_CHUNKS):
         header = part.read(file, offset, 13).ljust(13, b"\0")
         is_setup = header[0] in (8, 9) and not header[12]
@@ -291,6 +299,20 @@ def _check_flv(file: BinaryIO, part: Part) -> None:
             break
         offset += 15 + int.from_bytes(header[1:4])
     part.first_packet, part.framing_bytes = offset, 2048  # a stream repeats its description
+
+
+def _check_wavpack(file: BinaryIO, part: Part) -> None:
+    offset, begun = 0, False
+    while len(header := part.read(file, offset, _WAVPACK_BLOCK.size)) == _WAVPACK_BLOCK.size:
+        magic, size, first_sample, samples, flags = _WAVPACK_BLOCK.unpack(header)
+        if magic != b"wvpk":
+            offset = part.find(file, offset, b"wvpk")
+            continue
+        if samples and flags & _FIRST_CHANNELS:
+            if begun and not first_sample:
+                part.stop = part.start + offset
+            begun = True
+        offset += 8 + size
 
 
 def _ogg_links(file: BinaryIO, rest: Part) -> Iterator[Part]:
@@ -343,7 +365,11 @@ def parts_of(file: BinaryIO) -> Iterator[Part]:
         elif head.startswith(b"fLaC"):
             _check_flac(file, part)
         elif head.startswith(b"FLV"):
-            _check_flv(file, part)
+            _check_flv(file, part, head)
+        elif head.startswith(b"wvpk"):
+            _check_wavpack(file, part)
+        elif head.startswith(b"TTA1"):
+            _stop_at(file, part, len(head), head[:6])
         yield part
         part = Part(part.stop, size)
         following = part.read(file, 0, 8)
