@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stapes.corpus.settings import SceneSettings
-from stapes.training.examples import build_examples
+from stapes.training.examples import cached_corpus, held_out_examples
 from stapes.training.loop.rows import Rows
 from stapes.training.loop.validation import measure
 from stapes.training.loop.world import World
@@ -14,10 +14,8 @@ Figures = dict[str, dict[str, float]]
 
 _SCENES = 120
 _SETS = {
-    "recordings": SceneSettings(count=1, validation_count=_SCENES, recordings_share=1),
-    "other_sounds": SceneSettings(
-        count=1, validation_count=_SCENES, rehearsal_share=1, no_speech_share=1
-    ),
+    "recordings": SceneSettings(validation_count=_SCENES, recordings_share=1),
+    "other_sounds": SceneSettings(validation_count=_SCENES, rehearsal_share=1, no_speech_share=1),
 }
 _LINES = (
     ("recordings", "auc", "your held-out recordings, AUC", ".4f"),
@@ -33,11 +31,12 @@ def compare(
     """Print the figures of both models, and return them."""
     figures: dict[str, Figures] = {"before": {}, "after": {}}
     frontends = {model.weights.frontend for model in (before, after)}
+    _, held_out = cached_corpus(recipe.data, cache, jobs)
     for name, scenes in _SETS.items():
-        examples = build_examples(recipe.data, scenes, frontends, cache, jobs)
+        examples = held_out_examples(held_out, scenes, frontends, cache, jobs)
         for when, model in (("before", before), ("after", after)):
             frontend = model.weights.frontend
-            rows = Rows.from_examples(examples[frontend][1], frontend)
+            rows = Rows.from_examples(examples[frontend], frontend)
             figures[when][name] = measure(model.module(), rows, world.device)
     world.say(f"{'':42}{'before':>8}{'after':>8}")
     for name, key, title, style in _LINES:

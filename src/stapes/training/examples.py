@@ -91,7 +91,7 @@ def _fill(plan: _Plan, folders: Mapping[Frontend, Path], first: int) -> None:
 def _build(
     plan: _Plan, frontends: Collection[Frontend], cache: Path, jobs: int
 ) -> dict[Frontend, Examples]:
-    folders = {frontend: cache / plan.key(frontend) for frontend in frontends}
+    folders = {frontend: cache / "scenes" / plan.key(frontend) for frontend in frontends}
     batches = range(0, plan.count, _BATCH_SCENES)
     with ExitStack() as locks:
         unfinished, todo = {}, set()
@@ -108,6 +108,20 @@ def _build(
     return {frontend: _open(folder, "r") for frontend, folder in folders.items()}
 
 
+def cached_corpus(data: DataSettings, cache: Path, jobs: int) -> tuple[Corpus, Corpus]:
+    """The training side and the validation side, which one process labels for all."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "clips.lock"):
+        return load_corpus(data, cache / "clips", jobs)
+
+
+def held_out_examples(
+    corpus: Corpus, scenes: SceneSettings, frontends: Collection[Frontend], cache: Path, jobs: int
+) -> dict[Frontend, Examples]:
+    """Each frontend's examples from the validation side. Rehearsals count as having no speech."""
+    return _build(_Plan(corpus, scenes, 1, scenes.validation_count), frontends, cache, jobs)
+
+
 def build_examples(
     data: DataSettings,
     scenes: SceneSettings,
@@ -121,16 +135,10 @@ def build_examples(
     An interrupted call goes on where it stopped. Only the training side is mined, so that
     validation still tells how common false alarms are.
     """
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / "clips.lock"):
-        train, validation = load_corpus(data, cache / "clips", jobs)
+    train, validation = cached_corpus(data, cache, jobs)
+    plan = _Plan(replace(train, miner=miner), scenes, 0, scenes.count)
+    learned = _build(plan, frontends, cache, jobs)
     # A rehearsal with speech has no truth to validate against.
-    held_scenes = scenes
-    if scenes.no_speech_share < 1:
-        held_scenes = scenes.model_copy(update={"rehearsal_share": 0.0})
-    plans = (
-        _Plan(replace(train, miner=miner), scenes, 0, scenes.count),
-        _Plan(validation, held_scenes, 1, scenes.validation_count),
-    )
-    learned, held = (_build(plan, frontends, cache / "scenes", jobs) for plan in plans)
+    unrehearsed = scenes.model_copy(update={"rehearsal_share": 0.0})
+    held = held_out_examples(validation, unrehearsed, frontends, cache, jobs)
     return {frontend: (learned[frontend], held[frontend]) for frontend in frontends}

@@ -11,7 +11,6 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import cache as memoise
 from pathlib import Path
 
 from stapes import model_file
@@ -21,7 +20,7 @@ from stapes.model import Model, load_model
 from stapes.model_file.layers import Frontend
 from stapes.model_file.weights import FloatModel, load_weights
 from stapes.training.comparison import compare
-from stapes.training.examples import Examples, build_examples
+from stapes.training.examples import build_examples
 from stapes.training.loop.rows import Rows
 from stapes.training.loop.world import World
 from stapes.training.names import stage_name
@@ -68,15 +67,15 @@ def run_recipe(
         model = Trained.load(sources[str(recipe.start)])
     miner = _miner(sources[recipe.scenes.miner]) if recipe.scenes.miner else None
 
-    examples: dict[Frontend, tuple[Examples, Examples]] = {}
+    mixed: dict[Frontend, tuple[Rows, Rows]] = {}
 
-    @memoise
     def rows(frontend: Frontend) -> tuple[Rows, Rows]:
-        if frontend not in examples:
+        if frontend not in mixed:
             wanted = {frontend, *mix_for, *(teachers[name].frontend for name in _teachers(recipe))}
-            examples.update(build_examples(recipe.data, recipe.scenes, wanted, cache, jobs, miner))
-        train, held = examples[frontend]
-        return Rows.from_examples(train, frontend), Rows.from_examples(held, frontend)
+            examples = build_examples(recipe.data, recipe.scenes, wanted, cache, jobs, miner)
+            for own, (train, held) in examples.items():
+                mixed[own] = Rows.from_examples(train, own), Rows.from_examples(held, own)
+        return mixed[frontend]
 
     first, unpruned, reports, predictions = model, None, [], None
     for index, stage in enumerate(recipe.stages):
