@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from stapes.corpus import codecs, store, synthetic, voices
+from stapes.corpus import background, codecs, store, synthetic, voices
 from stapes.corpus.labellers import close_pauses, hysteresis, label
 from stapes.corpus.pools import Pool, load_corpus
 from stapes.corpus.rooms import any_room, simulated_room
@@ -15,8 +15,10 @@ from stapes.corpus.scenes import Scene, mix_scene
 from stapes.corpus.settings import DataSettings, SceneSettings, TargetSettings
 from stapes.corpus.signals import SCENE_FRAMES, SCENE_SAMPLES, frame_power
 from stapes.corpus.talk import conversation as mix_talk
+from stapes.corpus.talk import words
 from stapes.corpus.targets import per_step, soft_target
 from stapes.errors import StapesError
+from stapes.labels.grid import runs
 from stapes.model import load_model
 from stapes.model_file.layers import Frontend
 from stapes.scoring import Scorer
@@ -97,6 +99,24 @@ def test_labels_follow_the_speech_through_cuts_and_speed_changes(sides):
         talk = mix_talk(np.random.default_rng(seed), sides[0].speech)
         power = frame_power(talk.audio)
         assert power[talk.scores[:, 2] > 0].sum() > 0.9 * power.sum()
+
+
+def test_lone_words_are_short_far_apart_and_labelled(sides):
+    lengths = []
+    for seed in range(20):
+        talk = words(np.random.default_rng(seed), sides[0].speech)
+        spoken, power = talk.scores[:, 2] > 0, frame_power(talk.audio)
+        assert power[spoken].sum() > 0.9 * power.sum()
+        lengths += np.diff(runs(close_pauses(spoken, 59))).ravel().tolist()
+    assert len(lengths) > 60 and max(lengths) < 75 and 15 <= np.median(lengths) <= 30
+
+
+def test_a_warped_sound_moves_by_up_to_an_octave():
+    tone = np.sin(2 * np.pi * 1000 * np.arange(SCENE_SAMPLES) / 16_000).astype(np.float32)
+    warped = [background.warped(np.random.default_rng(seed), tone) for seed in range(20)]
+    hertz = [np.mean(np.diff(track > 0)) * 8000 for track in warped]
+    assert 450 < min(hertz) < 700 and 1400 < max(hertz) < 2200
+    assert all(track.shape == tone.shape for track in warped)
 
 
 def test_rooms_start_with_the_direct_sound(sides):

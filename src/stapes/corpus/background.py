@@ -17,6 +17,7 @@ from stapes.corpus.signals import (
     levelled,
     log_uniform,
     stretched,
+    wander,
 )
 from stapes.corpus.talk import between_words, conversation, reading
 from stapes.corpus.voices import laughter
@@ -37,6 +38,15 @@ def _looped(rng: Rng, piece: Audio) -> Audio:
         return piece[:SCENE_SAMPLES]
     cycle = np.concatenate([piece, piece[::-1]])
     return np.resize(np.roll(cycle, rng.integers(len(cycle))), SCENE_SAMPLES)
+
+
+def warped(rng: Rng, track: Audio) -> Audio:
+    """Up to an octave higher or lower, at a speed that wavers: one clip makes many sounds."""
+    waver = log_uniform(rng, 0.005, 0.1) * wander(rng, SCENE_SAMPLES, log_uniform(rng, 0.5, 6))
+    places = np.cumsum(log_uniform(rng, 0.5, 2) * np.exp(waver), dtype=np.float64)
+    cycle = np.concatenate([track, track[::-1]])
+    played = np.interp(places % len(cycle), np.arange(len(cycle)), cycle)
+    return levelled(played.astype(np.float32))
 
 
 def continuous(rng: Rng, pool: Pool, vary: bool = True) -> Audio:

@@ -28,7 +28,7 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
-from stapes.corpus.talk import Talk, conversation, reading
+from stapes.corpus.talk import Talk, conversation, reading, words
 from stapes.labels.grid import FRAME_SAMPLES
 
 
@@ -65,23 +65,29 @@ class _Manner(NamedTuple):
     whispered: bool
     shouted: bool
     coded: bool
+    curt: bool
 
     @classmethod
     def draw(cls, rng: Rng, s: SceneSettings) -> "_Manner":
         shares = s.hard_share, s.distant_share, s.whisper_share, s.shout_share, s.codec_share
         hard, distant, whispered, shouted, coded = (chance(rng, share) for share in shares)
-        # Nobody could follow a whisper or a far talker through loud noise.
-        return cls(hard and not (distant or whispered), distant, whispered, shouted, coded)
+        faint = distant or whispered
+        curt = chance(rng, s.word_share) and not faint
+        # Nobody could follow a whisper, a far talker or a lone syllable through loud noise.
+        return cls(hard and not (faint or curt), distant, whispered, shouted, coded, curt)
 
 
 def _talk(rng: Rng, corpus: Corpus, settings: SceneSettings, manner: _Manner) -> Talk:
-    talk = conversation(
-        rng,
-        corpus.speech,
-        high_share=0 if manner.whispered else settings.high_voice_share,
-        shouted=manner.shouted and not manner.whispered,
-        longest=300 if manner.hard else 1200,
-    )
+    if manner.curt:
+        talk = words(rng, corpus.speech)
+    else:
+        talk = conversation(
+            rng,
+            corpus.speech,
+            high_share=0 if manner.whispered else settings.high_voice_share,
+            shouted=manner.shouted and not manner.whispered,
+            longest=300 if manner.hard else 1200,
+        )
     audio = voices.whispered(rng, talk.audio) if manner.whispered else talk.audio
     return Talk(_placed(rng, corpus, audio, 0.45, manner.distant), talk.scores)
 
@@ -89,7 +95,7 @@ def _talk(rng: Rng, corpus: Corpus, settings: SceneSettings, manner: _Manner) ->
 def _snr(rng: Rng, settings: SceneSettings, manner: _Manner) -> float:
     """Speech far below the noise cannot be heard, so the lowest ratios are the rarest."""
     low, high = settings.snr_db
-    if manner.distant or manner.whispered:
+    if manner.distant or manner.whispered or manner.curt:
         low, high = low + 10, high + 5
     elif manner.hard:
         low, high = low + 2, high - 6
@@ -114,6 +120,8 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
             track = background.lookalike(rng, corpus)
         else:
             track = background.interference(rng, corpus)
+            if chance(rng, settings.warped_share):
+                track = background.warped(rng, track)
         if mined and rng.random() < 0.3:  # as in a library of sound effects
             return Scene(to_int16(levelled(track, rng.uniform(-35, -10))), talk.scores)
         if rng.random() < 0.5:
@@ -142,7 +150,7 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
         )
         samples[~spoken.repeat(FRAME_SAMPLES)] = 0
         talk.scores[~spoken] = 0
-    unusual = manner.distant or manner.whispered or manner.shouted or manner.coded
+    unusual = manner.distant or manner.whispered or manner.shouted or manner.coded or manner.curt
     return Scene(samples, talk.scores, plain_in_noise=bool(layers) and not unusual)
 
 

@@ -70,6 +70,8 @@ class SceneSettings(Table):
     codec_share: Share = 0.13
     hard_share: Share = 0.35
     lookalike_share: Share = 0.12
+    word_share: Share = 0.0
+    warped_share: Share = 0.0
     chime_share: Share = 0.0
     loud_share: Annotated[float, Field(ge=0, le=0.81)] = 0.08
     signal_share: Share = 0.0

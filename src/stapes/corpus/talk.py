@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from stapes.corpus.labellers import Column
 from stapes.corpus.pools import Pool
@@ -14,6 +15,7 @@ from stapes.corpus.signals import (
     add_at,
     chance,
     faded,
+    frame_power,
     gain,
     levelled,
     log_uniform,
@@ -25,6 +27,7 @@ from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
 _STRETCH_SHARES = (0.03, 0.07, 0.12, 0.13, 0.36, 0.12, 0.1, 0.05, 0.02)
+_SHORTEST_WORD_FRAMES = 13
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,42 @@ def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio
     after = phrases[last + 1, 0] - 4 if last + 1 < len(phrases) else len(scores)
     start = int(max(before, phrases[first, 0] - rng.integers(5, 120)))
     end = int(min(after, phrases[last, 1] + rng.integers(10, 120), start + 2 * SCENE_FRAMES))
+    return _cut(clip, start, end, stretch, 3 * FRAME_SAMPLES)
+
+
+def _cut(clip: StoredClip, start: int, end: int, stretch: int, fade: int) -> tuple[Audio, Audio]:
     audio = stretched(clip.audio(start, end - start), stretch)
     rows = start + (np.arange(len(audio) // FRAME_SAMPLES) + 0.5) * 16 / stretch
-    return levelled(faded(audio, 3 * FRAME_SAMPLES)), scores[np.minimum(rows.astype(int), end - 1)]
+    return levelled(faded(audio, fade)), clip.scores()[np.minimum(rows.astype(int), end - 1)]
+
+
+def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
+    """A syllable or two of a clip, cut where it is quietest."""
+    scores = clip.scores()
+    middle = int(rng.choice(np.flatnonzero(scores[:, Column.LABEL])))
+    first = max(0, middle - 50)
+    audio = clip.audio(first, min(100, len(scores) - first))
+    power = ndimage.uniform_filter1d(frame_power(audio), 3)
+    near = max(0, middle - first - 15)
+    peak = near + int(power[near : near + 30].argmax())
+    before, after = (int(log_uniform(rng, 7, 28)) for _ in range(2))
+    earliest = max(0, peak - before)
+    start = earliest + int(power[earliest : peak + 1].argmin())
+    end = peak + int(power[peak : peak + after + 1].argmin()) + 1
+    return _cut(clip, first + start, first + end, stretch, FRAME_SAMPLES)
+
+
+def words(rng: Rng, speech: Pool) -> Talk:
+    """Short answers with long pauses. Hurried talk gives shorter words than any that are read."""
+    talk, frame = Talk.silent(), int(rng.integers(150))
+    while frame < SCENE_FRAMES - 20:
+        stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
+        audio, scores = _syllables(rng, speech.draw(rng), stretch)
+        if scores[:, Column.LABEL].sum() >= _SHORTEST_WORD_FRAMES:
+            talk.add(audio * np.float32(gain(rng.normal(0, 3))), scores, frame)
+            frame += len(scores) + int(rng.integers(60, 200))
+        frame += 10
+    return talk
 
 
 def conversation(
