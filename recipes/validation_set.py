@@ -3,14 +3,15 @@
     python recipes/validation_set.py CORPUS FOLDER
     stapes evaluate FOLDER/speech/* --no-speech FOLDER/noise -m runs/base.stapes --peer silero
 
-Its speakers, sounds and rooms are those that ``base.toml`` holds out. The far room and the whisper
-are the evaluation sweep's, which training never hears.
+Its speakers, sounds and rooms are those that ``base-first.toml`` holds out. The far room and the
+whisper are the evaluation sweep's, which training never hears.
 """
 
 import argparse
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from stapes.corpus.labellers import close_pauses
 from stapes.corpus.pools import Corpus, Pool, load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
-from stapes.corpus.signals import levelled, white
+from stapes.corpus.signals import levelled, stretched, white
 from stapes.corpus.store import StoredClip
 from stapes.evaluation.sets.degradations import SWEEP
 from stapes.files import write_file
@@ -45,6 +46,8 @@ CONDITIONS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
 }
 """What each changes in the plain scenes, and the sweep's changes that its scenes take in turn."""
 VOCAL = re.compile("laugh|cough|sneeze|cry|breath|snor")
+VOCAL_STRETCHES = (11, 13, 16, 19, 22, 26)
+"""Few wordless voices are held out, so each is played at these sixteenths of its length."""
 
 
 def write_speech(folder: Path, corpus: Corpus) -> None:
@@ -62,18 +65,21 @@ def write_speech(folder: Path, corpus: Corpus) -> None:
             write_file(path.with_suffix(".txt"), "".join(f"{a}\t{b}\tspeech\n" for a, b in spans))
 
 
-def write_sounds(folder: Path, clips: Iterable[StoredClip]) -> None:
-    """Each clip as it is, over faint hiss."""
-    for index, stored in enumerate(clips):
+def write_sounds(
+    folder: Path, clips: Iterable[StoredClip], stretches: Iterable[int] = (16,)
+) -> None:
+    """Each clip at each speed, over faint hiss."""
+    for index, (stored, stretch) in enumerate(product(clips, stretches)):
         rng = np.random.default_rng(index)
-        audio = np.pad(levelled(stored.audio(0, 2000), rng.uniform(-36, -16)), (4000, 8000))
+        sound = stretched(stored.audio(0, 2000), stretch)
+        audio = np.pad(levelled(sound, rng.uniform(-36, -16)), (4000, 8000))
         audio += white(rng, len(audio)) * np.float32(5e-4)
         write_file(folder / f"{index}-{stored.clip.path.name}", wav_bytes(to_int16(audio)))
 
 
 def held_out(corpus: Path, cache: Path) -> Corpus:
     folders = {f"data.{role}": [corpus / role] for role in ROLES}
-    data = load_recipe(Path(__file__).with_name("base.toml"), folders).data
+    data = load_recipe(Path(__file__).with_name("base-first.toml"), folders).data
     return load_corpus(data, cache / "clips", 1)[1]
 
 
@@ -87,7 +93,9 @@ def main() -> None:
     vocal = {stored for stored in corpus.noise.clips if VOCAL.search(stored.clip.category or "")}
     write_speech(options.folder / "speech", corpus)
     write_sounds(options.folder / "noise", (c for c in corpus.noise.clips if c not in vocal))
-    write_sounds(options.folder / "vocal", (c for c in corpus.noise.clips if c in vocal))
+    write_sounds(
+        options.folder / "vocal", (c for c in corpus.noise.clips if c in vocal), VOCAL_STRETCHES
+    )
     write_sounds(options.folder / "music", corpus.music.clips)
     words = (c for c in corpus.speech.clips if c.clip.source.endswith("_commands"))
     write_sounds(options.folder / "words", words)

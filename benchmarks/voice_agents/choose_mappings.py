@@ -4,10 +4,10 @@
     python benchmarks/voice_agents/choose_mappings.py VALIDATION
 
 Every mapping on a grid is rehearsed on that model-labelled set, at both of a host's rates, and
-compared with the host's Silero. Of those that beat it safely on single words, missed turns, false
-starts and delays, the one with the fewest false starts and split turns wins. If none does, the
-closest wins. Silero's turns take about five minutes the first time, and are then kept in --cache.
-Needs the dev extra.
+compared with the host's Silero. Of those that match it on single words, missed turns, false starts
+and delays, the one with the fewest false starts wins, where a missed or split turn counts as half
+of one. If none does, the closest wins. Silero's turns take about five minutes the first time, and
+are then kept in --cache. Needs the dev extra.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 from calls import CallSet, read_sets
 from hosts import FRAMEWORKS, Framework, announced_by_silero, remembered
-from outcomes import Judge, Outcome, later_ms, pooled
+from outcomes import Judge, Outcome, pooled
 from rehearsal import levels, log_odds, loud_enough, rehearse
 from short_words import hurried
 
@@ -33,11 +33,10 @@ from stapes.model import Model, load_model
 MODELS = ("base", "tiny", "nano")
 SCENES_OF_EACH_CONDITION = 30
 EVERYDAY = ("plain", "noisy", "codecs")
-"""Our lead on whispers and distant talk must not pay for missed or late turns in these."""
-SAFE_MARGIN = 1.0
-FALLS = (1.2, 0.9, 0.7, 0.6, 0.5, 0.4, 0.3)
-CAUTIONS = (0, 0.3, 0.6, 1)
-SHIFTS = [round(shift, 1) for shift in np.arange(-1.5, 2.55, 0.1).tolist()]
+"""Our lead on whispers and distant talk must not pay for missed turns in these."""
+FALLS = (0.9, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25)
+CAUTIONS = (0, 0.3, 0.6, 0.8, 1)
+SHIFTS = [round(shift, 1) for shift in np.arange(-1.5, 2.05, 0.1).tolist()]
 
 Outcomes = dict[tuple[int, str], Outcome]
 """By rate and set."""
@@ -48,14 +47,14 @@ def rehearse_grid(
 ) -> dict[ScoreMapping, Outcomes]:
     tried: dict[ScoreMapping, Outcomes] = defaultdict(dict)
     for rate, calls in product(framework.rates, sets):
-        key = f"scores-{hashlib.sha256(model.data).hexdigest()[:16]}-{rate}"
+        key = f"peaks-{hashlib.sha256(model.data).hexdigest()[:16]}-{rate}"
         scores = remembered(folder, calls, key, partial(log_odds, model, calls, rate))
         judge, audible = Judge(calls), np.True_
         if framework.name == "pipecat":
             key = f"loud-{version(framework.package)}-{rate}"
             audible = remembered(folder, calls, key, partial(loud_enough, calls, rate))
         for fall, caution in product(FALLS, CAUTIONS):
-            level = np.where(audible, levels(scores, fall, caution), -np.inf)
+            level = np.where(audible, levels(framework.name, scores, fall, caution), -np.inf)
             for shift, turns in zip(SHIFTS, rehearse(framework.name, level, SHIFTS), strict=True):
                 tried[ScoreMapping(fall, caution, shift)][rate, calls.name] = judge(turns)
     return tried
@@ -69,29 +68,24 @@ def everyday(outcomes: Outcomes) -> Outcome:
     return pooled(outcome for (_, name), outcome in outcomes.items() if name in EVERYDAY)
 
 
-def weakest_margin(ours: Outcome, theirs: Outcome, words: int) -> float:
-    """How safely we beat Silero where that is closest, so that it should hold on other audio.
+def shortfall(ours: Outcome, theirs: Outcome, words: int) -> float:
+    """By how much we are behind Silero where that is most, or 0.
 
-    Counts of mistakes are compared in standard errors. Median delays may be 30 ms longer. Each
-    10 ms to spare at the end counts as one, but at the start only all 30 do: these scenes are
-    mixed like those of training, where we are at our quickest.
+    Counts are compared in standard errors, and median delays in tens of milliseconds. An end may
+    come 30 ms later. Starts and words get no such allowance: this audio is like that of training,
+    where we are at our best.
     """
     mistakes = [
-        (words - ours.words, words - theirs.words + words / 100),
+        (words - ours.words, words - theirs.words),
         (ours.missed, theirs.missed),
         (ours.false, theirs.false),
     ]
-    return min(
-        (30 - ours.start_ms + theirs.start_ms) / 30,
-        (30 - ours.end_ms + theirs.end_ms) / 10,
-        *((b - a) / math.sqrt(a + b + 1) for a, b in mistakes),
+    return max(
+        0,
+        (ours.start_ms - theirs.start_ms) / 10,
+        (ours.end_ms - theirs.end_ms - 30) / 10,
+        *((a - b) / math.sqrt(a + b + 1) for a, b in mistakes),
     )
-
-
-def everyday_shortfall(ours: Outcome, theirs: Outcome) -> tuple[int, float]:
-    """The turns that we miss beyond Silero's, and the milliseconds by which we start later."""
-    later = np.clip(later_ms(ours, theirs), -100, 100)
-    return max(0, ours.missed - theirs.missed), max(0, later.sum() / max(1, len(later)))
 
 
 def choose(framework: Framework, model: Model, sets: list[CallSet], folder: Path) -> ScoreMapping:
@@ -102,19 +96,17 @@ def choose(framework: Framework, model: Model, sets: list[CallSet], folder: Path
     }
     silero = {rate: at_rate(by_set, rate) for rate in framework.rates}
     tried = rehearse_grid(framework, model, sets, folder)
-    margins = {
-        mapping: min(weakest_margin(at_rate(own, rate), silero[rate], words) for rate in silero)
-        for mapping, own in tried.items()
-    }
 
-    def merit(mapping: ScoreMapping) -> tuple[float, ...]:
-        missed, late = everyday_shortfall(everyday(tried[mapping]), everyday(by_set))
-        faults = sum(outcome.false + outcome.split for outcome in tried[mapping].values())
-        margin = min(margins[mapping], SAFE_MARGIN) - late / 10
-        return -missed, round(margin, 1), -faults
+    def demerit(mapping: ScoreMapping) -> tuple[int, float, float]:
+        own = tried[mapping]
+        return (
+            max(0, everyday(own).missed - everyday(by_set).missed),
+            max(shortfall(at_rate(own, rate), silero[rate], words) for rate in silero),
+            sum(each.false + (each.missed + each.split) / 2 for each in own.values()),
+        )
 
-    best = max(tried, key=merit)
-    print(f"{model.name} in {framework.title}: {best}, weakest margin {margins[best]:.1f}")
+    best = min(tried, key=demerit)
+    print(f"{model.name} in {framework.title}: {best}, shortfall {demerit(best)[1]:.1f}")
     for rate, theirs in silero.items():
         ours = at_rate(tried[best], rate)
         names = ("words", "missed", "split", "false", "start_ms", "end_ms")

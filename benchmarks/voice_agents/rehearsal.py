@@ -1,5 +1,6 @@
 """What a host would announce under each of many mappings, from scores that are computed once."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -12,14 +13,17 @@ from pipecat.audio.vad.vad_analyzer import VADParams
 from scipy.special import logit
 
 from stapes.compat.confidence import (
+    DOUBT_LAG,
     DOUBT_RATE,
     DOUBTFUL_LOG_ODDS,
+    HEAD_START_LOG_ODDS,
+    HINT_LOG_ODDS,
     LOWEST_LOG_ODDS,
     WINDOW_SECONDS,
     Host,
     WindowScorer,
 )
-from stapes.compat.pipecat import StapesVADAnalyzer
+from stapes.compat.pipecat import LONGEST_HEAD_START, StapesVADAnalyzer
 from stapes.model import Model
 
 Rows = NDArray[np.float32]
@@ -33,9 +37,14 @@ class Rules(NamedTuple):
     start_windows: int
     end_score: float
     end_windows: int
+    head_start: int = 0
+    """The adapter's, at these defaults."""
 
 
-RULES: dict[Host, Rules] = {"pipecat": Rules(0.7, 6, 0.7, 6), "livekit": Rules(0.5, 2, 0.35, 8)}
+RULES: dict[Host, Rules] = {
+    "pipecat": Rules(0.7, 6, 0.7, 6, LONGEST_HEAD_START),
+    "livekit": Rules(0.5, 2, 0.35, 8),
+}
 
 
 def _windows(audio: bytes, rate: int) -> Iterator[bytes]:
@@ -74,17 +83,23 @@ def loud_enough(calls: CallSet, rate: int) -> NDArray[np.bool_]:
     return rows >= VADParams().min_volume
 
 
-def levels(scores: Rows, fall: float, caution: float) -> Rows:
+def levels(host: Host, scores: Rows, fall: float, caution: float) -> Rows:
     """The log-odds that ``Confidence`` gives before its shift, for all calls at once."""
     low, high = DOUBTFUL_LOG_ODDS
     result = np.empty_like(scores.T, order="C")
     previous = held = np.full(len(scores), LOWEST_LOG_ODDS, np.float32)
-    doubt = np.zeros_like(held)
+    hints = np.zeros_like(held)
+    doubts = deque([hints], DOUBT_LAG + 1)
     for at, column in enumerate(scores.T):
         held, previous = np.maximum(held - fall, np.minimum(column, previous)), column
         level = np.maximum(column, held)
-        result[at] = level - caution * doubt
-        doubt += DOUBT_RATE * (np.maximum(column - low, 0) * (level < high) - doubt)
+        mapped = level - caution * doubts[0]
+        hints = (hints + 1) * (mapped > HINT_LOG_ODDS)
+        result[at] = mapped + HEAD_START_LOG_ODDS * (
+            (hints > 0) & (hints <= RULES[host].head_start)
+        )
+        doubt = np.maximum(column - low, 0) * (level < high)
+        doubts.append(doubts[-1] + DOUBT_RATE * (doubt - doubts[-1]))
     return np.where(np.isfinite(scores), result.T, -np.inf)
 
 

@@ -5,6 +5,7 @@ import importlib
 import json
 import math
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,13 +29,14 @@ MODELS = {
 
 @pytest.mark.parametrize("rate", [8000, 16_000, 24_000])
 @pytest.mark.parametrize("step", MODELS)
-def test_each_window_tells_of_the_newest_live_step_that_ends_in_it(step, rate, conversation):
+def test_each_window_tells_of_the_highest_live_step_that_ends_in_it(step, rate, conversation):
     model = Model("mine", encode(MODELS[step]()))
     samples = at_rate(conversation[16_000:48_000], rate)
     windows = cut(samples, rate, 0.032)
     lead_in = 0 if rate == 16_000 else rate // 250
     live = Scorer(model, sample_rate=rate).push(np.pad(samples, (lead_in, 0), "edge"))
-    expected = np.r_[0, live][np.arange(1, len(windows) + 1) * 512 // model.step_samples]
+    live, ends = np.r_[0, live], np.arange(len(windows) + 1) * 512 // model.step_samples
+    expected = [max(live[a + 1 : b + 1], default=live[a]) for a, b in pairwise(ends)]
 
     odds = np.exp(list(map(WindowScorer(model, rate).push, windows)))
     assert np.ptp(expected) > 0.01
@@ -49,14 +51,30 @@ def test_each_window_tells_of_the_newest_live_step_that_ends_in_it(step, rate, c
         ([-8] * 300 + [3], [3.5]),
         ([-1] * 300 + [3], [2]),
         ([-1] * 300 + [3] * 300, [3.5]),
+        ([-8] * 300 + [-1] * 8 + [3], [3.5]),
     ],
-    ids=["falls slowly", "a blip is not held", "after quiet", "after doubt", "speech clears doubt"],
+    ids=[
+        "falls slowly",
+        "a blip is not held",
+        "after quiet",
+        "after doubt",
+        "speech clears doubt",
+        "a faint start costs nothing",
+    ],
 )
 def test_the_mapping(given, last, monkeypatch):
     monkeypatch.setattr(WindowScorer, "push", lambda self, log_odds: log_odds)
     monkeypatch.setattr(confidence, "stored_mapping", lambda *_: ScoreMapping(1, 0.5, 0.5))
     scores = list(map(Confidence("pipecat", load_model(), 16_000).push, given))[-len(last) :]
     assert [math.log(p / (1 - p)) for p in scores] == pytest.approx(last, abs=1e-3)
+
+
+def test_a_head_start_lifts_only_the_first_hints_of_a_sound(monkeypatch):
+    monkeypatch.setattr(WindowScorer, "push", lambda self, log_odds: log_odds)
+    monkeypatch.setattr(confidence, "stored_mapping", lambda *_: ScoreMapping(9, 0, 0))
+    mapper = Confidence("pipecat", load_model(), 16_000)
+    scores = [mapper.push(level, head_start=2) for level in (-2, 0, 0, 0, 0, -2, 0)]
+    assert [math.log(p / (1 - p)) for p in scores] == pytest.approx([-2, 3, 3, 0, 0, -2, 3])
 
 
 @pytest.mark.parametrize("name", ["base", "tiny", "nano"])
@@ -93,7 +111,9 @@ def test_mappings_are_rehearsed_by_the_real_hosts_rules(conversation, clips, mon
     calls = CallSet("mixed", "speech", [Call(np.pad(x, (0, 16_000)), []) for x in recordings])
     for framework in hosts.FRAMEWORKS:
         fall, caution, shift = stored_mapping(framework.name, "base")
-        level = rehearsal.levels(rehearsal.log_odds(load_model(), calls, 8000), fall, caution)
+        level = rehearsal.levels(
+            framework.name, rehearsal.log_odds(load_model(), calls, 8000), fall, caution
+        )
         if framework.name == "pipecat":
             level[~rehearsal.loud_enough(calls, 8000)] = -np.inf
         [rehearsed] = rehearsal.rehearse(framework.name, level, [shift])

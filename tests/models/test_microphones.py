@@ -105,10 +105,7 @@ def breathing():
     return np.rint(3000 * air * np.sin(np.pi * SECONDS / 1.5).clip(0) ** 2).astype(np.int16)
 
 
-def test_everyday_sounds_fire_at_most_twice_as_often_as_silero(model, clips, request):
-    if model == "tiny":
-        reason = "tiny takes one of these coughs for a word, and Silero none"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_everyday_sounds_fire_at_most_twice_as_often_as_silero(model, clips):
     patterns = ("noise/knock-*", "noise/typing*", "noise/cough-*", "music/piano*")
     sounds = spaced([*(piece for pattern in patterns for piece in clips(pattern)), breathing()], 2)
     samples = np.concatenate([pink_noise(gain(sounds, level), 35) for level in (0, -15, -30)])

@@ -106,6 +106,15 @@ def test_a_settled_output_is_taught_the_target_of_its_own_time():
     assert (-outputs.grad[0, :, 1].sign()).tolist() == [0] * 3 + [-1] * 5 + [1] * 5 + [-1] * 2
 
 
+def test_a_false_segment_is_the_worst_stretch_of_a_scene_with_no_speech():
+    logits = torch.full((2, 30, 1), -20.0)
+    logits[:, 3], logits[:, 10:18] = 9, 1  # a click, and a lower sound that lasts
+    negative = torch.tensor([[1.0], [0.0]])
+    batch = Batch(logits[..., 0], torch.zeros(2, 30), negative)
+    extra = Objective(Echo(), Training(false_segment_weight=2))(batch)
+    assert extra - Objective(Echo(), Training())(batch) == pytest.approx(np.log1p(np.e), abs=1e-4)
+
+
 def test_rehearsed_steps_follow_the_teacher_alone():
     logits = torch.ones(1, 2, requires_grad=True)
     batch = Batch(

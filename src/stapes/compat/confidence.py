@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import deque
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -24,6 +25,10 @@ DOUBTFUL_LOG_ODDS = (-4.0, 1.5)
 """Between these, the model is sure neither of speech nor of its absence."""
 DOUBT_RATE = 0.03
 """The weight of each window in the running mean of doubt, which so spans about a second."""
+DOUBT_LAG = 8
+"""The windows before doubt counts, so that a word is not held back by its own faint start."""
+HINT_LOG_ODDS, HEAD_START_LOG_ODDS = -1.0, 3.0
+"""In a head start, a level above the first is raised by the second."""
 MAPPINGS_FILE = Path(__file__).with_name("confidence.json")
 """Written by benchmarks/voice_agents/choose_mappings.py."""
 
@@ -47,7 +52,7 @@ def stored_mapping(host: Host, model_name: str) -> ScoreMapping:
 
 
 class WindowScorer:
-    """The model's live log-odds at the end of each window of mono int16."""
+    """The model's highest live log-odds in each window of mono int16."""
 
     def __init__(self, model: Model, sample_rate: int) -> None:
         self._model, self._rate = model, sample_rate
@@ -58,8 +63,8 @@ class WindowScorer:
         if self._scorer is None:
             first = np.frombuffer(window, np.int16, len(window) // 2)
             self._scorer = live_scorer(self._model, self._rate, first)
-        self._scorer.push_codes(window)
-        code = self._scorer.probability * PROBABILITY_ONE
+        codes = memoryview(self._scorer.push_codes(window)).cast("H")
+        code = max(codes, default=self._scorer.probability * PROBABILITY_ONE)
         return math.log((code + 0.5) / (PROBABILITY_ONE - code + 0.5))
 
 
@@ -74,17 +79,24 @@ class Confidence:
         self._windows = WindowScorer(model, sample_rate)
         self._mapping = stored_mapping(host, model.name)
         self._previous = self._held = LOWEST_LOG_ODDS
-        self._doubt = 0.0
+        self._doubts = deque([0.0], DOUBT_LAG + 1)
+        self._hints = 0
 
-    def push(self, window: bytes) -> float:
-        """The confidence at the end of ``window``."""
+    def push(self, window: bytes, head_start: int = 0) -> float:
+        """The confidence that ``window`` holds speech.
+
+        The first ``head_start`` windows of a sound get the benefit of the doubt. A host that
+        waits for more than that then counts from the first hint of speech.
+        """
         fall, caution, shift = self._mapping
         low, high = DOUBTFUL_LOG_ODDS
         log_odds = self._windows.push(window)
         self._held = max(self._held - fall, min(log_odds, self._previous))
         self._previous = log_odds
         level = max(log_odds, self._held)
-        mapped = level - caution * self._doubt + shift
+        mapped = level - caution * self._doubts[0]
+        self._hints = self._hints + 1 if mapped > HINT_LOG_ODDS else 0
+        mapped += shift + HEAD_START_LOG_ODDS * (0 < self._hints <= head_start)
         doubt = log_odds - low if low < log_odds and level < high else 0.0
-        self._doubt += DOUBT_RATE * (doubt - self._doubt)
+        self._doubts.append(self._doubts[-1] + DOUBT_RATE * (doubt - self._doubts[-1]))
         return 1 / (1 + math.exp(-mapped))

@@ -12,6 +12,8 @@ except ImportError as error:
 
 __all__ = ["StapesVADAnalyzer"]
 
+LONGEST_HEAD_START = 5
+"""In windows: all but the last of those that Pipecat waits for by default."""
 MOST_WINDOWS_INLINE = 8
 """A longer buffer goes to Pipecat's thread, so that it cannot hold up the event loop."""
 
@@ -44,10 +46,12 @@ class StapesVADAnalyzer(VADAnalyzer):
         return round(self.sample_rate * WINDOW_SECONDS)
 
     def voice_confidence(self, buffer: bytes) -> float:
-        """The mapped score at the end of the next 32 ms of mono int16."""
+        """The mapped score of the next 32 ms of mono int16."""
         if self._confidence is None:
             raise StapesError("call set_sample_rate() before passing audio, as a pipeline does")
-        return self._confidence.push(buffer)
+        # The window that starts a turn must pass on its own, whatever start_secs is.
+        waiting = round(self.params.start_secs / WINDOW_SECONDS) - 1
+        return self._confidence.push(buffer, min(waiting, LONGEST_HEAD_START))
 
     async def analyze_audio(self, buffer: bytes) -> VADState:
         """As Pipecat's, but with no hop to a thread, which would cost more than the scoring."""

@@ -70,6 +70,7 @@ class Training(Table):
     onset_weight: NonNegativeFloat = 0.0
     hard_negative_weight: NonNegativeFloat = 0.0
     hard_negative_share: OpenShare = 0.01
+    false_segment_weight: NonNegativeFloat = 0.0
     teacher: str | None = None
     teacher_weight: Share = 0.0
     temperature: PositiveFloat = 2.0

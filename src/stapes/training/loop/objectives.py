@@ -14,6 +14,8 @@ from stapes.training.settings import Angle, Training
 from stapes.training.stages.quantise import Reals
 
 _ONSET_SAMPLES = 1536
+_SEGMENT_SAMPLES = 2048
+"""About the shortest sound that gives a segment."""
 
 
 class Objective(nn.Module):
@@ -29,7 +31,15 @@ class Objective(nn.Module):
         loss = self._task_loss(outputs, LIVE, batch)
         if self.network.settled_steps:
             loss = loss + self.settings.settled_weight * self._task_loss(outputs, SETTLED, batch)
+        if weight := self.settings.false_segment_weight:
+            loss = loss + weight * self._false_segments(outputs[..., SETTLED], batch)
         return loss
+
+    def _false_segments(self, logits: Tensor, batch: Batch) -> Tensor:
+        """The loss of the most speech-like stretch in each scene that has no speech."""
+        steps = max(1, _SEGMENT_SAMPLES // self.network.frontend.step_samples)
+        stretches = functional.avg_pool1d(logits[:, None], min(steps, logits.shape[1]), 1)
+        return (functional.softplus(stretches.amax(2)) * batch.negative).mean()
 
     def _task_loss(self, outputs: Tensor, output: int, batch: Batch) -> Tensor:
         settings, logits = self.settings, outputs[..., output]
