@@ -35,7 +35,8 @@ Each recording goes to a fresh detector in the real framework, in frames of 20 m
 default settings. A second of faint noise comes before it, and half a second after. At 8 kHz it has
 been through G.711 mu-law. [Results](results.md) describes the sets. They are not in this
 repository, so an outsider cannot rebuild these figures exactly. The mappings of scores were
-chosen on other audio, but the rule that chooses them was revised after runs on these sets.
+chosen on other audio, but their form and the rule that chooses them were revised after several
+runs on these sets. Expect a little less on other recordings.
 
 | Row | Meaning |
 | --- | --- |
