@@ -14,6 +14,7 @@ from audio_files import at_rate, encode, encode_tracks, frame_f1, write_wav
 
 import stapes
 from stapes.audio import find_audio, read_blocks, read_mono
+from stapes.audio.headers import parts_of
 from stapes.audio.reading import AudioReader, search_folder
 
 
@@ -367,6 +368,12 @@ def test_files_that_ffmpeg_cannot_join_are_read_whole(tmp_path, talk, name, code
     once = read_mono(path)
     path.write_bytes(path.read_bytes() * 3)
     np.testing.assert_array_equal(read_mono(path), np.tile(once, 3))
+
+
+def test_a_header_of_no_size_is_not_taken_for_a_joined_file(tmp_path, talk):
+    data = encode(tmp_path / "a.wma", talk, "wmav2").read_bytes()
+    parts = parts_of(io.BytesIO(data[:16] + bytes(8) + data[24:]))
+    assert next(parts).size == len(data)
 
 
 @pytest.mark.parametrize("name", ["two.mkv", "two.mp4"])

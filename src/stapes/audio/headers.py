@@ -215,7 +215,7 @@ def _check_avi(file: BinaryIO, part: Part) -> None:
 
 def _stop_at(file: BinaryIO, part: Part, offset: int, opening: bytes) -> None:
     """End the part where another file begins with ``opening``, if one does after ``offset``."""
-    part.stop = part.start + part.find(file, offset, opening)
+    part.stop = part.start + part.find(file, max(offset, len(opening)), opening)
 
 
 def _check_asf(file: BinaryIO, part: Part, head: bytes) -> None:
