@@ -59,13 +59,14 @@ def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio
     after = phrases[last + 1, 0] - 4 if last + 1 < len(phrases) else len(scores)
     start = int(max(before, phrases[first, 0] - rng.integers(5, 120)))
     end = int(min(after, phrases[last, 1] + rng.integers(10, 120), start + 2 * SCENE_FRAMES))
-    return _cut(clip, start, end, stretch, 3 * FRAME_SAMPLES)
+    return _played(clip.audio(start, end - start), scores[start:end], stretch, 3 * FRAME_SAMPLES)
 
 
-def _cut(clip: StoredClip, start: int, end: int, stretch: int, fade: int) -> tuple[Audio, Audio]:
-    audio = stretched(clip.audio(start, end - start), stretch)
-    rows = start + (np.arange(len(audio) // FRAME_SAMPLES) + 0.5) * 16 / stretch
-    return levelled(faded(audio, fade)), clip.scores()[np.minimum(rows.astype(int), end - 1)]
+def _played(audio: Audio, scores: Audio, stretch: int, fade: int) -> tuple[Audio, Audio]:
+    """A piece of a clip at another speed, and the scores of its new frames."""
+    audio = stretched(audio, stretch)
+    rows = (np.arange(len(audio) // FRAME_SAMPLES) + 0.5) * 16 / stretch
+    return levelled(faded(audio, fade)), scores[np.minimum(rows.astype(int), len(scores) - 1)]
 
 
 def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
@@ -73,7 +74,7 @@ def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     scores = clip.scores()
     middle = int(rng.choice(np.flatnonzero(scores[:, Column.LABEL])))
     first = max(0, middle - 50)
-    audio = clip.audio(first, min(100, len(scores) - first))
+    audio = clip.audio(first, 100)
     power = ndimage.uniform_filter1d(frame_power(audio), 3)
     near = max(0, middle - first - 15)
     peak = near + int(power[near : near + 30].argmax())
@@ -81,7 +82,8 @@ def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     earliest = max(0, peak - before)
     start = earliest + int(power[earliest : peak + 1].argmin())
     end = peak + int(power[peak : peak + after + 1].argmin()) + 1
-    return _cut(clip, first + start, first + end, stretch, FRAME_SAMPLES)
+    piece = audio[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
+    return _played(piece, scores[first + start : first + end], stretch, FRAME_SAMPLES)
 
 
 def words(rng: Rng, speech: Pool) -> Talk:

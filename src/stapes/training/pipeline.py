@@ -72,6 +72,7 @@ def run_recipe(
     def rows(frontend: Frontend) -> tuple[Rows, Rows]:
         if frontend not in mixed:
             wanted = {frontend, *mix_for, *(teachers[name].frontend for name in _teachers(recipe))}
+            wanted -= mixed.keys()
             examples = build_examples(recipe.data, recipe.scenes, wanted, cache, jobs, miner)
             for own, (train, held) in examples.items():
                 mixed[own] = Rows.from_examples(train, own), Rows.from_examples(held, own)
