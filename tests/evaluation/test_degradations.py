@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from stapes.evaluation.sets.acoustics import distant_response
-from stapes.evaluation.sets.degradations import SWEEP
+from stapes.degradations import SWEEP
+from stapes.degradations.acoustics import distant_response
 
 
 def decibels(part, whole):

@@ -15,11 +15,11 @@ from random_models import random_streaming_model
 
 import stapes
 from stapes.audio.writing import wav_bytes
+from stapes.degradations import SWEEP
 from stapes.evaluation.detectors.interface import load_detector
 from stapes.evaluation.detectors.scoring import score_recording
 from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.sets import recordings
-from stapes.evaluation.sets.degradations import SWEEP
 from stapes.model_file import encode
 from stapes.segments import SegmenterSettings
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stapes.audio.reading import DamageWarning
+from stapes.degradations import SWEEP
 from stapes.errors import StapesError, describe
 from stapes.evaluation.detectors.predictions import Sink
 from stapes.evaluation.detectors.score_files import AmbiguousScoresError
@@ -19,7 +20,6 @@ from stapes.evaluation.measures.figures import Judge, mean_over_sets
 from stapes.evaluation.measures.metrics import TARGET_RECALL
 from stapes.evaluation.measures.mistakes import find_mistakes, worst
 from stapes.evaluation.report.results import DetectorResult, Figures, Results
-from stapes.evaluation.sets.degradations import SWEEP
 from stapes.evaluation.sets.recordings import MarkedRecording, RecordingSet
 from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.model_file.layers import SAMPLE_RATE

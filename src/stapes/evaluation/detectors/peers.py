@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from stapes.audio.samples import to_float32
 from stapes.errors import StapesError
-from stapes.evaluation.detectors.graphs import (
+from stapes.model_file.layers import SAMPLE_RATE
+from stapes.peer_graphs import (
     SILERO_CONTEXT,
     SILERO_STEP,
     SileroRun,
@@ -21,7 +22,6 @@ from stapes.evaluation.detectors.graphs import (
     package_file,
     session,
 )
-from stapes.model_file.layers import SAMPLE_RATE
 
 Push = Callable[[NDArray[np.int16]], NDArray[np.float32]]
 """Takes whole steps of audio, and returns a score for each."""

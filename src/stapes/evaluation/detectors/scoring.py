@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.degradations import SWEEP
 from stapes.evaluation.detectors.interface import Run, RunnableDetector
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.detectors.settled import SettledOutput, SettledRun
 from stapes.evaluation.protocol import Scores, Truth
-from stapes.evaluation.sets.degradations import SWEEP
 from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.evaluation.sets.words import PLACEMENTS
 

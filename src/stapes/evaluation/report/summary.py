@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from stapes.degradations import SWEEP
 from stapes.evaluation.detectors.interface import COLD_PROTOCOL
 from stapes.evaluation.measures.bootstrap import Estimate
 from stapes.evaluation.report.results import Delays, DetectorResult, Figures, Results
-from stapes.evaluation.sets.degradations import SWEEP
 from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.evaluation.tables import Table
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stapes.evaluation.sets.degradations import Samples, Transform
+from stapes.degradations import Samples, Transform
 from stapes.model_file.layers import SAMPLE_RATE
 
 QUIET_RMS = 3

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from stapes.audio.writing import wav_bytes
 from stapes.errors import StapesError
-from stapes.evaluation.detectors.graphs import SILERO_BULK_GRAPH, package_file
 from stapes.evaluation.speed.timing import WARM_UP_ROUNDS, Samples
+from stapes.peer_graphs import SILERO_BULK_GRAPH, package_file
 
 SILERO_AS_PUBLISHED = "silero"
 SILERO_WITHOUT_TORCH = "silero, bare ONNX graph"

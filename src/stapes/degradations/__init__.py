@@ -12,8 +12,8 @@ import numpy as np
 import scipy  # its submodules load on first use, and scipy.signal takes a second
 from numpy.typing import NDArray
 
-from stapes.evaluation.sets.acoustics import distant_response, unvoiced
-from stapes.evaluation.sets.codecs import through_codec
+from stapes.degradations.acoustics import distant_response, unvoiced
+from stapes.degradations.codecs import through_codec
 from stapes.model_file.layers import SAMPLE_RATE
 
 Samples = NDArray[np.int16]
