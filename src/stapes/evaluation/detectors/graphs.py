@@ -1,0 +1,5 @@
+"""Moved."""
+
+from stapes.peer_graphs import SILERO_STEP, SileroRun
+
+__all__ = ["SILERO_STEP", "SileroRun"]

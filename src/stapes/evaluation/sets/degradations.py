@@ -1,0 +1,5 @@
+"""Moved."""
+
+from stapes.degradations import SWEEP, Samples, gain, pink_noise, through_mu_law
+
+__all__ = ["SWEEP", "Samples", "gain", "pink_noise", "through_mu_law"]
