@@ -6,11 +6,15 @@ processor time, which other programs disturb far less than the clock.
 
 import gc
 import os
+import platform
+import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +26,7 @@ from stapes.model import load_model
 from stapes.model_file.layers import SAMPLE_RATE
 
 Samples = NDArray[np.int16]
+Key = TypeVar("Key")
 
 WARM_UP_ROUNDS = 1
 
@@ -160,3 +165,23 @@ def processor_seconds(work: Callable[[], object]) -> float:
         work()
         calls += 1
     return spent / calls
+
+
+def median_seconds(
+    jobs: Mapping[Key, Callable[[], object]], rounds: int = 5, warm_up: int = WARM_UP_ROUNDS
+) -> dict[Key, float]:
+    """The processor time of one call of each job, with its children. They take turns on a core."""
+    with one_core():
+        timed = [
+            {key: processor_seconds(work) for key, work in jobs.items()}
+            for _ in range(warm_up + rounds)
+        ]
+    return {key: median(times[key] for times in timed[warm_up:]) for key in jobs}
+
+
+def machine() -> str:
+    """The processor, the system and Python's version, to stand beside any time."""
+    listing = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    cpu = found[1] if found else platform.processor() or platform.machine()
+    return f"{cpu}; {platform.system()} {platform.machine()}, Python {platform.python_version()}"
