@@ -33,7 +33,7 @@ from stapes.errors import StapesError, describe
 from stapes.files import write_file
 from stapes.model_file.layers import SAMPLE_RATE
 
-LONGEST_SECONDS = {"speech": 30, "noise": 90, "music": 45, "rooms": 3}
+LONGEST_SECONDS = {"speech": 30, "wordless": 8, "noise": 90, "music": 45, "rooms": 3}
 LISTED = ("path", "speaker", "language", "category", "licence", "credit")
 
 Row = dict[str, str]

@@ -23,7 +23,7 @@ from stapes.corpus.talk import between_words, conversation, reading
 from stapes.corpus.voices import laughter
 
 
-def _excerpt(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
+def excerpt(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
     clip = pool.draw(rng)
     stretch = int(rng.choice([10, 12, 14, 18, 20, 24])) if vary and rng.random() < 0.6 else 16
     frames = SCENE_FRAMES * 16 // stretch + 1
@@ -51,7 +51,7 @@ def warped(rng: Rng, track: Audio) -> Audio:
 
 def continuous(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
     """One long clip, or short ones in quick succession."""
-    piece = _excerpt(rng, pool, vary)
+    piece = excerpt(rng, pool, vary)
     if len(piece) > SCENE_SAMPLES // 3:
         return _looped(rng, piece)
     track = np.zeros(SCENE_SAMPLES, np.float32)
@@ -59,7 +59,7 @@ def continuous(rng: Rng, pool: Pool, vary: bool = True) -> Audio:
     while at < SCENE_SAMPLES:
         add_at(track, faded(piece, 32) * np.float32(gain(rng.normal(0, 3))), at)
         at += 800 + int(len(piece) * rng.uniform(0.4, 1.3))
-        piece = piece if repeats else _excerpt(rng, pool, vary)
+        piece = piece if repeats else excerpt(rng, pool, vary)
     return levelled(track)
 
 
@@ -69,9 +69,20 @@ def events(rng: Rng, corpus: Corpus) -> Audio:
     for number in range(int(log_uniform(rng, 1, 7))):
         piece = between_words(rng, corpus.speech) if corpus.speech and rng.random() < 0.2 else None
         if piece is None:
-            piece = _excerpt(rng, corpus.noise) if corpus.noise else synthetic.knocks(rng)
+            piece = excerpt(rng, corpus.noise) if corpus.noise else synthetic.knocks(rng)
         at = 0 if number == 0 and rng.random() < 0.2 else int(rng.integers(SCENE_SAMPLES - 8000))
         add_at(track, levelled(faded(piece, 32), rng.normal(0, 5)), at)
+    return levelled(track)
+
+
+def wordless(rng: Rng, corpus: Corpus) -> Audio:
+    """Real laughs, coughs, sighs and cries, one after another."""
+    track, at = np.zeros(SCENE_SAMPLES, np.float32), int(rng.integers(-8000, 32_000))
+    gap = log_uniform(rng, 1600, 32_000)
+    while at < SCENE_SAMPLES:
+        piece = faded(excerpt(rng, corpus.wordless))
+        add_at(track, piece * np.float32(gain(rng.normal(0, 4))), at)
+        at += len(piece) + int(rng.exponential(gap))
     return levelled(track)
 
 

@@ -1,7 +1,11 @@
 """Lines with too few bits: real encoders at their lowest rates, and an imitation of the rest."""
 
+from io import BytesIO
+
 import numpy as np
-from scipy import fft, ndimage
+import soundfile
+from numpy.typing import NDArray
+from scipy import fft, ndimage, signal
 
 from stapes.audio.reading import to_int16
 from stapes.audio.samples import to_float32
@@ -42,6 +46,34 @@ def _starved(rng: Rng, audio: Audio) -> Audio:
     overall, masking = power.mean(axis=1, keepdims=True), np.float32(rng.uniform(0.3, 0.9))
     step = np.sqrt(local**masking * overall ** (1 - masking)) * np.float32(rng.uniform(0.7, 2.5))
     return from_spectra(np.round(spectra / (step + 1e-9)) * step)[: len(audio)]
+
+
+def _gsm(samples: NDArray[np.int16]) -> Audio:
+    """GSM 06.10, which libsndfile can encode and PyAV's FFmpeg cannot."""
+    file = BytesIO()
+    narrow = np.clip(signal.resample_poly(to_float32(samples), 1, 2), -1, 1)
+    soundfile.write(file, narrow, SAMPLE_RATE // 2, "GSM610", format="WAV")
+    file.seek(0)
+    decoded = soundfile.read(file, len(narrow), dtype="float32")[0]
+    return np.asarray(signal.resample_poly(decoded, 2, 1, window=("kaiser", 8.0)), np.float32)
+
+
+def telephoned(rng: Rng, audio: Audio) -> Audio:
+    """Through a telephone's band and a codec that models a voice, and so makes music like one."""
+    band = band_curve(rng.uniform(100, 400), rng.uniform(3300, 3900))
+    samples = to_int16(levelled(filtered(audio, band), rng.uniform(-34, -18)))
+    if rng.random() < 0.55:
+        coded = _gsm(samples)
+    else:
+        coded = to_float32(through_codec(samples, "g723_1", "g723_1", 6300))
+    return levelled(coded) * np.float32(active_level(audio))
+
+
+def with_lost_packets(rng: Rng, samples: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Up to a third of the packets replaced by zeros."""
+    size = int(rng.choice([160, 320, 320, 320, 480, 640, 960]))
+    lost = rng.random(len(samples) // size + 2) < rng.uniform(0.03, 0.33)
+    return np.where(lost.repeat(size)[rng.integers(size) :][: len(samples)], np.int16(0), samples)
 
 
 def coded(rng: Rng, audio: Audio) -> Audio:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -21,6 +22,7 @@ from stapes.model import Model
 _HOLDS_SPEECH = 0.98
 """Noise or music is left out if both labellers are this sure of speech for 300 ms, unless its
 category says what it is: the sounds that fool the labellers are the hardest that we have."""
+_WORD_FRAMES = 80
 
 
 class Pool:
@@ -63,10 +65,17 @@ class Corpus:
     speech: Pool
     noise: Pool
     music: Pool
+    wordless: Pool
     rooms: Pool
     recordings: Pool
     miner: Model | None = None
     """The model whose false alarms the scenes seek out."""
+
+    @cached_property
+    def words(self) -> Pool:
+        """The speech clips that hold only a word or so."""
+        short = [clip for clip in self.speech.clips if clip.speech_frames <= _WORD_FRAMES]
+        return Pool(short, "speech")
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.miner.data if self.miner else b"")
@@ -80,7 +89,7 @@ class Corpus:
 def _group(stored: StoredClip, role: Role) -> str | None:
     """What is held out as one: a speaker, or the numbered takes of one sound."""
     clip = stored.clip
-    if role == "speech":
+    if role == "speech" or (role == "wordless" and clip.speaker):
         return None if clip.speaker is None else f"{clip.source}/{clip.speaker}"
     return f"{clip.source}/{re.sub(r'([-_][A-Z]|[-_]?[0-9]{1,2})$', '', clip.path.stem)}"
 
@@ -139,7 +148,7 @@ def load_corpus(data: DataSettings, cache: Path, jobs: int) -> tuple[Corpus, Cor
             raise StapesError(f"no clip in the {role} folders can be read")
         if role == "speech":
             clips = [clip for clip in clips if clip.speech_frames >= 10]
-        elif role in ("noise", "music"):
+        elif role in ("noise", "music", "wordless"):
             clips = [
                 stored
                 for stored in clips

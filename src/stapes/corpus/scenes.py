@@ -13,6 +13,7 @@ from scipy import ndimage
 from stapes.audio.reading import to_int16
 from stapes.corpus import background, codecs, microphone, mining, rooms, synthetic, voices
 from stapes.corpus.labellers import Column
+from stapes.corpus.lone import lone_sounds
 from stapes.corpus.pools import Corpus
 from stapes.corpus.rehearsal import rehearsal
 from stapes.corpus.settings import SceneSettings
@@ -21,6 +22,7 @@ from stapes.corpus.signals import (
     SCENE_FRAMES,
     Audio,
     Rng,
+    band_curve,
     chance,
     filtered,
     gain,
@@ -85,6 +87,7 @@ def _talk(rng: Rng, corpus: Corpus, settings: SceneSettings, manner: _Manner) ->
             rng,
             corpus.speech,
             high_share=0 if manner.whispered else settings.high_voice_share,
+            held_share=settings.held_vowel_share,
             shouted=manner.shouted and not manner.whispered,
             longest=300 if manner.hard else 1200,
         )
@@ -116,6 +119,8 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
         mined = corpus.miner and not speaks and rng.random() < settings.mined_share
         if mined:
             track = mining.hard_negative(rng, corpus)
+        elif corpus.wordless and chance(rng, settings.wordless_share / (4 if speaks else 1)):
+            track = background.wordless(rng, corpus)
         elif chance(rng, settings.lookalike_share / (2 if speaks else 1)):
             track = background.lookalike(rng, corpus)
         else:
@@ -137,9 +142,14 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
         tone_db = murmur_db + rng.uniform(-15, 8)
     if rng.random() < 0.9:
         audio = audio + background.room_tone(rng, corpus) * np.float32(gain(tone_db))
+    telephoned = not manner.coded and chance(rng, settings.telephone_share / 2)
     if manner.coded:
         audio = codecs.coded(rng, audio)
+    elif telephoned:
+        audio = codecs.telephoned(rng, audio)
     samples = microphone.record(rng, audio, level_db)
+    if lossy := chance(rng, settings.lost_packet_share):
+        samples = codecs.with_lost_packets(rng, samples)
     if rng.random() < 0.08:  # unmuted part of the way in
         muted = int(rng.integers(20, SCENE_FRAMES // 2))
         samples[: muted * FRAME_SAMPLES] = 0
@@ -151,7 +161,30 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
         samples[~spoken.repeat(FRAME_SAMPLES)] = 0
         talk.scores[~spoken] = 0
     unusual = manner.distant or manner.whispered or manner.shouted or manner.coded or manner.curt
-    return Scene(samples, talk.scores, plain_in_noise=bool(layers) and not unusual)
+    plain = not (unusual or telephoned or lossy)
+    return Scene(samples, talk.scores, plain_in_noise=bool(layers) and plain)
+
+
+def _lone(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Scene:
+    """Single words, or the like with no words, mostly in a quiet place."""
+    talk = lone_sounds(rng, corpus, rng.choice([0.6, 1]) * speaks, syllable_share=0.25)
+    audio = _placed(rng, corpus, talk.audio, 0.25, distant=False)
+    if rng.random() < 0.3:  # recorded at 8 kHz
+        audio = levelled(filtered(audio, band_curve(log_uniform(rng, 20, 200), 3900)))
+    if rng.random() < 0.25:
+        audio += background.interference(rng, corpus) * np.float32(gain(-rng.uniform(5, 30)))
+    if rng.random() < 0.9:
+        audio += background.room_tone(rng, corpus) * np.float32(gain(-rng.uniform(12, 60)))
+    if chance(rng, settings.codec_share):
+        audio = codecs.coded(rng, audio)
+    level_db = microphone.speech_level(rng, settings)
+    return Scene(microphone.record(rng, audio, level_db), talk.scores)
+
+
+def _on_hold(rng: Rng, corpus: Corpus) -> Scene:
+    """Music alone, down a telephone line."""
+    audio = codecs.telephoned(rng, background.continuous(rng, corpus.music))
+    return Scene(to_int16(levelled(audio, rng.uniform(-40, -14))), Talk.silent().scores)
 
 
 def _signals(rng: Rng, corpus: Corpus, settings: SceneSettings) -> Scene:
@@ -209,6 +242,10 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
         return _recording(rng, corpus)
     if not speaks and chance(rng, settings.signal_share):
         return _signals(rng, corpus, settings)
+    if not speaks and corpus.music and chance(rng, settings.telephone_share):
+        return _on_hold(rng, corpus)
+    if chance(rng, settings.lone_share * (1 if speaks else 2)):
+        return _lone(rng, corpus, settings, speaks)
     if settings.style == "paper":
         return _paper(rng, corpus, speaks)
     return _conversation(rng, corpus, settings, speaks)

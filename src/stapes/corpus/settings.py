@@ -24,6 +24,7 @@ class DataSettings(Table):
     speech: list[Path] = []
     noise: list[Path] = []
     music: list[Path] = []
+    wordless: list[Path] = []
     rooms: list[Path] = []
     recordings: list[Path] = []
     speech_labels: list[str] = []
@@ -71,6 +72,11 @@ class SceneSettings(Table):
     hard_share: Share = 0.35
     lookalike_share: Share = 0.12
     word_share: Share = 0.0
+    lone_share: Share = 0.0
+    wordless_share: Share = 0.0
+    held_vowel_share: Share = 0.0
+    telephone_share: Share = 0.0
+    lost_packet_share: Share = 0.0
     warped_share: Share = 0.0
     chime_share: Share = 0.0
     loud_share: Annotated[float, Field(ge=0, le=0.81)] = 0.08

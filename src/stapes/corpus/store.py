@@ -23,7 +23,7 @@ from stapes.escaping import printable
 from stapes.labels.grid import FRAME_SAMPLES, on_grid
 from stapes.labels.reading import find_labels, read_labels
 
-Role = Literal["speech", "noise", "music", "rooms", "recordings"]
+Role = Literal["speech", "noise", "music", "wordless", "rooms", "recordings"]
 
 _VERSION = 1
 _SHARD_CLIPS = 64
@@ -64,7 +64,8 @@ def _scores(clip: Clip, role: Role, speech_labels: Sequence[str], audio: Audio) 
     if labels := _own_labels(clip, role):
         scores[on_grid(read_labels(labels, speech_labels), len(scores))] = 1
         return scores
-    return scores if role == "rooms" else label(audio)
+    known = role == "rooms" or (role == "wordless" and clip.category)
+    return scores if known else label(audio)
 
 
 def _write_shard(

@@ -22,12 +22,12 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
-from stapes.corpus.voices import strained
+from stapes.corpus.voices import drawn_out, strained
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
 _STRETCH_SHARES = (0.03, 0.07, 0.12, 0.13, 0.36, 0.12, 0.1, 0.05, 0.02)
-_SHORTEST_WORD_FRAMES = 13
+SHORTEST_WORD_FRAMES = 13
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,17 @@ def _turn(rng: Rng, clip: StoredClip, longest: int, stretch: int) -> tuple[Audio
     after = phrases[last + 1, 0] - 4 if last + 1 < len(phrases) else len(scores)
     start = int(max(before, phrases[first, 0] - rng.integers(5, 120)))
     end = int(min(after, phrases[last, 1] + rng.integers(10, 120), start + 2 * SCENE_FRAMES))
-    return _played(clip.audio(start, end - start), scores[start:end], stretch, 3 * FRAME_SAMPLES)
+    return played(clip.audio(start, end - start), scores[start:end], stretch, 3 * FRAME_SAMPLES)
 
 
-def _played(audio: Audio, scores: Audio, stretch: int, fade: int) -> tuple[Audio, Audio]:
+def played(audio: Audio, scores: Audio, stretch: int, fade: int) -> tuple[Audio, Audio]:
     """A piece of a clip at another speed, and the scores of its new frames."""
     audio = stretched(audio, stretch)
     rows = (np.arange(len(audio) // FRAME_SAMPLES) + 0.5) * 16 / stretch
     return levelled(faded(audio, fade)), scores[np.minimum(rows.astype(int), len(scores) - 1)]
 
 
-def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
+def syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     """A syllable or two of a clip, cut where it is quietest."""
     scores = clip.scores()
     middle = int(rng.choice(np.flatnonzero(scores[:, Column.LABEL])))
@@ -83,7 +83,7 @@ def _syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     start = earliest + int(power[earliest : peak + 1].argmin())
     end = peak + int(power[peak : peak + after + 1].argmin()) + 1
     piece = audio[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
-    return _played(piece, scores[first + start : first + end], stretch, FRAME_SAMPLES)
+    return played(piece, scores[first + start : first + end], stretch, FRAME_SAMPLES)
 
 
 def words(rng: Rng, speech: Pool) -> Talk:
@@ -91,8 +91,8 @@ def words(rng: Rng, speech: Pool) -> Talk:
     talk, frame = Talk.silent(), int(rng.integers(150))
     while frame < SCENE_FRAMES - 20:
         stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
-        audio, scores = _syllables(rng, speech.draw(rng), stretch)
-        if scores[:, Column.LABEL].sum() >= _SHORTEST_WORD_FRAMES:
+        audio, scores = syllables(rng, speech.draw(rng), stretch)
+        if scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:
             talk.add(audio * np.float32(gain(rng.normal(0, 3))), scores, frame)
             frame += len(scores) + int(rng.integers(60, 200))
         frame += 10
@@ -100,12 +100,18 @@ def words(rng: Rng, speech: Pool) -> Talk:
 
 
 def conversation(
-    rng: Rng, speech: Pool, *, high_share: float = 0, shouted: bool = False, longest: int = 1200
+    rng: Rng,
+    speech: Pool,
+    *,
+    high_share: float = 0,
+    held_share: float = 0,
+    shouted: bool = False,
+    longest: int = 1200,
 ) -> Talk:
     """One or more talkers. The pace runs from a monologue to a word now and then.
 
-    ``high_share`` of the turns are raised by up to an octave. A turn starts no new phrase after
-    ``longest`` frames.
+    ``high_share`` of the turns are raised by up to an octave, and ``held_share`` hold their
+    vowels. A turn starts no new phrase after ``longest`` frames.
     """
     talk = Talk.silent()
     pause = log_uniform(rng, 20, 250)
@@ -122,6 +128,8 @@ def conversation(
             stretch = int(rng.integers(11, 16))
         level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))
         audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, longest)), stretch)
+        if chance(rng, held_share):
+            audio, scores = drawn_out(rng, audio, scores)
         if shouted:
             audio = strained(rng, audio)
         spoken = np.flatnonzero(scores[:, Column.LABEL])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
+from stapes.corpus.labellers import Column
 from stapes.corpus.pools import Pool
 from stapes.corpus.signals import (
     SCENE_SAMPLES,
@@ -15,10 +16,13 @@ from stapes.corpus.signals import (
     log_uniform,
     stretched,
     to_spectra,
+    wander,
     white,
 )
 from stapes.labels.grid import FRAME_SAMPLES
 from stapes.model_file.layers import SAMPLE_RATE
+
+_SHORTEST_PERIOD, _LONGEST_PERIOD = 32, 220
 
 
 def whispered(rng: Rng, audio: Audio) -> Audio:
@@ -42,6 +46,42 @@ def strained(rng: Rng, audio: Audio) -> Audio:
     """A raised voice: weak low harmonics, and vowels of an even, harsh loudness."""
     bright = audio - np.float32(rng.uniform(0.6, 0.95)) * np.roll(audio, 1)
     return levelled(np.tanh(levelled(bright, rng.uniform(-12, 0))))
+
+
+def _period(audio: Audio) -> int | None:
+    """Samples in a cycle of the voice that starts ``audio``, if it is steady."""
+    first = audio[:_LONGEST_PERIOD]
+    later = np.lib.stride_tricks.sliding_window_view(audio, _LONGEST_PERIOD)[_SHORTEST_PERIOD:]
+    likeness = later @ first / (np.linalg.norm(later, axis=1) * np.linalg.norm(first) + 1e-9)
+    return _SHORTEST_PERIOD + int(likeness.argmax()) if likeness.max() > 0.8 else None
+
+
+def _sustained(rng: Rng, cycles: Audio, samples: int) -> Audio:
+    """Two cycles of a vowel, blended into one and repeated with a living voice's unsteadiness."""
+    period = len(cycles) // 2
+    blend = np.linspace(1, 0, period, endpoint=False)
+    cycle = cycles[period:] * blend + cycles[:period] * (1 - blend)
+    seconds = np.arange(samples) / SAMPLE_RATE
+    vibrato = rng.uniform(0, 0.04) * np.sin(2 * np.pi * rng.uniform(4, 7) * seconds)
+    drift = rng.normal(0, 0.05) * seconds + log_uniform(rng, 0.002, 0.02) * wander(rng, samples, 30)
+    held = np.interp(np.cumsum(np.exp(vibrato + drift)), np.arange(period), cycle, period=period)
+    swell = np.exp(rng.uniform(0, 0.15) * wander(rng, samples, 5) - rng.uniform(0, 0.6) * seconds)
+    breath = white(rng, samples) * cycle.std() * log_uniform(rng, 0.003, 0.1)
+    return np.asarray((held + breath) * swell, np.float32)
+
+
+def drawn_out(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
+    """A turn with a vowel held now and then, as in hesitation or recitation. It stays speech."""
+    power = frame_power(audio)[: len(scores)] * scores[:, Column.LABEL]
+    for last in range(len(scores) - 4, 40, -int(rng.integers(70, 220))):
+        frame = last - 40 + int(power[last - 40 : last].argmax())
+        at = frame * FRAME_SAMPLES
+        if power[frame] > 0.3 and (period := _period(audio[at : at + 2 * _LONGEST_PERIOD])):
+            frames = int(rng.integers(25, 120))
+            held = _sustained(rng, audio[at : at + 2 * period], frames * FRAME_SAMPLES)
+            audio = np.insert(audio, at + period, held)
+            scores = np.insert(scores, frame, np.ones((frames, 3)), axis=0)
+    return audio, scores
 
 
 def _syllable(rng: Rng, vowel: Audio, breath: Audio, stretch: int, breathiness: float) -> Audio:

@@ -15,7 +15,7 @@ from stapes.errors import StapesError
 from stapes.training.settings import NetworkSettings, Stage, StreamingNetwork, training_of
 
 FORMAT_VERSION = 2
-FOLDER_KEYS = ("speech", "noise", "music", "rooms", "recordings")
+FOLDER_KEYS = ("speech", "noise", "music", "rooms", "recordings", "wordless")
 
 _VERSION_1_DEFAULTS: dict[str, dict[str, Any]] = {
     "data": {"trust_categories": False},

@@ -1,0 +1,70 @@
+"""Sounds that stand alone: single words, and the coughs, laughs and knocks that resemble them.
+
+Both kinds are cut, paced and levelled alike, so that only the sound itself tells them apart.
+"""
+
+import numpy as np
+
+from stapes.corpus import background
+from stapes.corpus.labellers import Column
+from stapes.corpus.pools import Corpus
+from stapes.corpus.signals import (
+    SCENE_FRAMES,
+    Audio,
+    Rng,
+    faded,
+    frame_power,
+    gain,
+    levelled,
+    log_uniform,
+)
+from stapes.corpus.talk import SHORTEST_WORD_FRAMES, Talk, played, syllables
+from stapes.labels.grid import FRAME_SAMPLES
+
+_STRETCHES = (12, 13, 14, 15, 16, 17, 18, 20)
+_STRETCH_SHARES = (0.06, 0.1, 0.14, 0.14, 0.36, 0.1, 0.07, 0.03)
+
+
+def _word(rng: Rng, corpus: Corpus, syllable_share: float) -> tuple[Audio, Audio]:
+    """The labellers are slow to trust a short word. We know better, so its label is its score."""
+    stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
+    if not corpus.words or rng.random() < syllable_share:
+        audio, scores = syllables(rng, corpus.speech.draw(rng), stretch)
+    else:
+        clip = corpus.words.draw(rng)
+        first = max(0, int(clip.scores()[:, Column.LABEL].argmax()) - 30)
+        audio, scores = played(clip.audio(first, 150), clip.scores(first, 150), stretch, 80)
+    return audio, scores[:, [Column.LABEL] * 3]
+
+
+def _other(rng: Rng, corpus: Corpus) -> tuple[Audio, Audio]:
+    pool = corpus.wordless if corpus.wordless and rng.random() < 0.7 else corpus.noise
+    audio = background.excerpt(rng, pool) if pool else background.lookalike(rng, corpus)
+    frames = int(log_uniform(rng, 60, 500))
+    first = max(0, int(frame_power(audio).argmax()) - frames // 2) * FRAME_SAMPLES
+    audio = levelled(faded(audio[first : first + frames * FRAME_SAMPLES], 80))
+    return audio, np.zeros((len(audio) // FRAME_SAMPLES, 3), np.float32)
+
+
+def _trimmed(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
+    """Cut to the loud part, as an editor or a noise gate does."""
+    power = frame_power(audio)
+    loud = np.flatnonzero(power >= power.max() * gain(-2 * rng.uniform(15, 35)))
+    first, last = loud[0], loud[-1] + 1
+    return faded(audio[first * FRAME_SAMPLES : last * FRAME_SAMPLES], 16), scores[first:last]
+
+
+def lone_sounds(rng: Rng, corpus: Corpus, word_share: float, syllable_share: float) -> Talk:
+    """Sounds with long pauses, of which ``word_share`` are words."""
+    talk, frame = Talk.silent(), int(rng.integers(150)) * (rng.random() < 0.85)
+    trim_share = rng.choice([0, 0.5, 1])
+    while frame < SCENE_FRAMES - 100:
+        spoken = rng.random() < word_share
+        audio, scores = _word(rng, corpus, syllable_share) if spoken else _other(rng, corpus)
+        if len(scores) and rng.random() < trim_share:
+            audio, scores = _trimmed(rng, audio, scores)
+        if not spoken or scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:
+            talk.add(audio * np.float32(gain(rng.normal(0, 4))), scores, frame)
+            frame += len(scores) + int(rng.integers(50, 160))
+        frame += 10
+    return talk
