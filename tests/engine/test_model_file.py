@@ -70,7 +70,7 @@ def test_format_1_stays_as_it_is():
         (lambda data: data[:-1], "cut short"),
         (lambda data: data + b"\0", "too large"),
         (lambda data: changed(data, 500, data[500] ^ 1), "corrupt"),
-        (lambda data: sealed(changed(data, 4, 3)), "newer Stapes"),
+        (lambda data: sealed(changed(data, 4, 4)), "newer Stapes"),
         (lambda data: sealed(changed(data, 16, 1)), "malformed"),  # another frontend
         (lambda data: sealed(changed(data, 16, 3)), "newer Stapes"),  # an unknown one
         (lambda data: sealed(changed(data, 24, 38)), "malformed"),  # made for one cue more

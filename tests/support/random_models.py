@@ -42,10 +42,10 @@ class _Builder:
         zero_point = int(self.rng.integers(-20, 20))
         self.add("depthwise", self.weights(self.channels[-1], taps), zero_point, dilation=dilation)
 
-    def finish(self, settled_steps=0):
-        self.pointwise(2 if settled_steps else 1, zero_point=0)
+    def finish(self, settled_steps=0, **looks):
+        self.pointwise(1 + bool(settled_steps) + bool(looks.get("second_look_steps")), zero_point=0)
         parameters = sum(layer.weights.size + layer.bias.size for layer in self.layers)
-        return IntegerModel(self.frontend, tuple(self.layers), parameters, settled_steps)
+        return IntegerModel(self.frontend, tuple(self.layers), parameters, settled_steps, **looks)
 
 
 def random_streaming_model(
@@ -57,8 +57,9 @@ def random_streaming_model(
     bands=19,
     settled_steps=0,
     frontend="streaming",
+    **looks,
 ):
-    """A causal model on the streaming or the frugal frontend."""
+    """A causal model on the streaming or the frugal frontend. `looks` go to `IntegerModel`."""
     step_samples = 512 if frontend == "frugal" else 256
     net = _Builder(seed, Frontend(frontend, bands, step_samples), bits)
     net.pointwise(channels)
@@ -67,7 +68,7 @@ def random_streaming_model(
         net.depthwise(taps, dilation)
         added = net.rng.integers(1, 7 if bits == 4 else 127, channels).astype(np.int8)
         net.pointwise(channels, skip=skip, skip_weights=added)
-    return net.finish(settled_steps)
+    return net.finish(settled_steps, **looks)
 
 
 def random_frugal_model(seed, settled_steps=3, **changes):

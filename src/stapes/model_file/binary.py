@@ -1,4 +1,4 @@
-"""Model files: an `IntegerModel` to bytes and back. docs/model-format.md gives the layout.
+"""Model files: an `IntegerModel` to bytes and back. README.md, beside this file, gives the layout.
 
 Path("mine.stapes").write_bytes(encode(model))
 """
@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from stapes.errors import StapesError
 from stapes.model_file.layers import (
+    EVIDENCE_ONE,
     FORMAT_VERSION,
     FRONTENDS,
+    MAX_EVIDENCE,
     Frontend,
     IntegerModel,
     Layer,
@@ -29,10 +31,14 @@ MAX_REACH = 4095
 """Steps or frames from a depthwise layer's oldest tap to its newest."""
 MAX_SHIFT = 30
 MAX_SETTLED_STEPS = 16
+MAX_SECOND_LOOK_STEPS = 32
 
 _HEADER = struct.Struct("<4sHHII4H")
 _FACTS = struct.Struct("<HBB")
 """What format 2 adds to the header: features, causal and settled steps."""
+_LOOKS = struct.Struct("<BBH")
+"""What format 3 adds: the second look's steps and weight, and the default of `min_evidence`."""
+_NO_LOOKS = 0, 1, 0
 _ROW = struct.Struct("<HHBBBb")
 _POINTWISE, _ADD_SKIP, _DENSE_SKIP, _DEPTHWISE, _MEAN = range(5)
 _KINDS: tuple[LayerKind, ...] = ("pointwise", "pointwise", "pointwise", "depthwise", "mean")
@@ -42,8 +48,9 @@ def encode(model: IntegerModel) -> bytes:
     """The model's file. Raises `StapesError` for a model that the engine cannot run exactly."""
     _check(model)
     front = model.frontend
-    version = 1 if _stays_in_format_1(model) else FORMAT_VERSION
+    version = max(model.format_version, _oldest_format(model))
     data = _FACTS.pack(front.features, model.causal, model.settled_steps) if version > 1 else b""
+    data += _LOOKS.pack(*_looks(model)) if version > 2 else b""
     rows = b""
     for index, layer in enumerate(model.layers):
         bias = layer.bias - _zero_point_total(model.frontend, model.layers[:index], layer)
@@ -98,6 +105,10 @@ def decode(data: bytes) -> IntegerModel:
         if version > 1:
             features, flag, settled_steps = _FACTS.unpack_from(data, start)
             start, causal = start + _FACTS.size, bool(flag)
+        second_look_steps, weight, evidence = _NO_LOOKS
+        if version > 2:
+            second_look_steps, weight, evidence = _LOOKS.unpack_from(data, start)
+            start += _LOOKS.size
         if features != frontend.features:
             raise ValueError(
                 f"it was made for {features} features, and its frontend gives {frontend.features}"
@@ -107,7 +118,17 @@ def decode(data: bytes) -> IntegerModel:
         layers: tuple[Layer, ...] = ()
         for row in _ROW.iter_unpack(data[table:-4]):
             layers += (_read_layer(reader, row, frontend, layers),)
-        model = IntegerModel(frontend, layers, parameters, settled_steps, causal, version)
+        model = IntegerModel(
+            frontend,
+            layers,
+            parameters,
+            settled_steps,
+            causal,
+            version,
+            second_look_steps=second_look_steps,
+            second_look_weight=weight,
+            min_evidence=evidence / EVIDENCE_ONE,
+        )
         if encode(model) != data:
             raise ValueError("it has bytes that no model accounts for")
     except (ValueError, IndexError, struct.error) as error:
@@ -115,9 +136,16 @@ def decode(data: bytes) -> IntegerModel:
     return model
 
 
-def _stays_in_format_1(model: IntegerModel) -> bool:
+def _looks(model: IntegerModel) -> tuple[int, int, int]:
+    evidence = round(model.min_evidence * EVIDENCE_ONE)
+    return model.second_look_steps, model.second_look_weight, evidence
+
+
+def _oldest_format(model: IntegerModel) -> int:
+    if _looks(model) != _NO_LOOKS:
+        return 3
     implied = model.frontend.name == ("streaming" if model.causal else "window")
-    return model.format_version == 1 and implied and not model.settled_steps
+    return 1 if implied and not model.settled_steps else 2
 
 
 def _padded(values: NDArray[Any], dtype: str = "i1") -> NDArray[Any]:
@@ -242,6 +270,7 @@ def _check(model: IntegerModel) -> None:
         raise StapesError(
             f"this model may settle 0 to {most} steps late, not {model.settled_steps}"
         )
+    _check_looks(model)
     if not 1 <= len(layers) <= MAX_LAYERS:
         raise StapesError(f"a model has 1 to {MAX_LAYERS} layers, not {len(layers)}")
     for index, layer in enumerate(layers):
@@ -251,8 +280,21 @@ def _check(model: IntegerModel) -> None:
             raise StapesError(f"layer {index} ({layer.kind}) {fault}")
     channels, _, frames = _tensor(front, layers, len(layers))
     if (channels, frames, layers[-1].zero_point) != (model.outputs, 1, 0):
-        logits = "a live and a settled logit" if model.settled_steps else "one logit"
+        logits = ("one logit", "a live and a settled logit", "three logits")[model.outputs - 1]
         raise StapesError(f"the last layer must give {logits}, with a zero point of 0")
+
+
+def _check_looks(model: IntegerModel) -> None:
+    late = model.second_look_steps
+    if late and not 0 < model.settled_steps < late <= MAX_SECOND_LOOK_STEPS:
+        raise StapesError(
+            f"a second look comes after a settled output, and at most {MAX_SECOND_LOOK_STEPS} "
+            f"steps late, not {late}"
+        )
+    if not 1 <= model.second_look_weight <= 255:
+        raise StapesError(f"second_look_weight is 1 to 255, not {model.second_look_weight}")
+    if not 0 <= model.min_evidence <= MAX_EVIDENCE:
+        raise StapesError(f"min_evidence is 0 to {MAX_EVIDENCE}, not {model.min_evidence}")
 
 
 def _shape_fault(frontend: Frontend, earlier: tuple[Layer, ...], layer: Layer) -> str | None:

@@ -9,7 +9,8 @@ int8. A layer reads the tensor before it, and computes for each output channel::
 
 This is TFLite's double rounding for the real factor ``multiplier / 2**(8 + shift)``. An eight-bit
 multiplier keeps the product within 32 bits. A ReLU is a zero point of -128. The last layer has
-one channel, the live logit of speech, and a second for the settled one if the model has that.
+a channel for the live logit of speech, then for the settled one and the second look if the model
+has those.
 """
 
 from dataclasses import dataclass
@@ -27,8 +28,11 @@ LOGIT_SCALE = 1 / 16
 """Real value of one output code. The zero point is 0."""
 STREAMING_CUES = 18
 """Features that follow the mel bands in the streaming and frugal frontends."""
-FORMAT_VERSION = 2
-"""Of the model files that this release writes."""
+FORMAT_VERSION = 3
+"""The newest format of model files."""
+EVIDENCE_ONE = 1000
+"""Files and the engine hold evidence in units of one over this."""
+MAX_EVIDENCE = 60
 
 FrontendName = Literal["streaming", "window", "frugal"]
 FRONTENDS: tuple[FrontendName, ...] = get_args(FrontendName)
@@ -122,7 +126,13 @@ class IntegerModel:
     causal: bool
     """Whether the network remembers earlier steps. By default it does where a step is one frame."""
     format_version: int
-    """A model from a format-1 file is written as format 1 again, if that can still hold it."""
+    """It is written in this format, or in the first later one that can hold it."""
+    second_look_steps: int
+    """How many steps late the third output is: more than ``settled_steps``, or 0 for none."""
+    second_look_weight: int
+    """How many times the second look's evidence counts."""
+    min_evidence: float
+    """The segmenter's default with this model. A file holds it to the nearest thousandth."""
 
     def __init__(
         self,
@@ -131,7 +141,11 @@ class IntegerModel:
         parameters: int,
         settled_steps: int = 0,
         causal: bool | None = None,
-        format_version: int = FORMAT_VERSION,
+        format_version: int = 2,
+        *,
+        second_look_steps: int = 0,
+        second_look_weight: int = 1,
+        min_evidence: float = 0.0,
     ) -> None:
         vars(self).update(
             frontend=frontend,
@@ -140,9 +154,12 @@ class IntegerModel:
             settled_steps=settled_steps,
             causal=frontend.frames == 1 if causal is None else causal,
             format_version=format_version,
+            second_look_steps=second_look_steps,
+            second_look_weight=second_look_weight,
+            min_evidence=min_evidence,
         )
 
     @property
     def outputs(self) -> int:
-        """Channels of the last layer: the live logit, then the settled one if there is one."""
-        return 2 if self.settled_steps else 1
+        """Channels of the last layer: the live logit, then any settled one and second look."""
+        return 1 + bool(self.settled_steps) + bool(self.second_look_steps)
