@@ -25,7 +25,7 @@ from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.signals import levelled, stretched, white
 from stapes.corpus.store import StoredClip
-from stapes.evaluation.sets.degradations import SWEEP
+from stapes.degradations import SWEEP
 from stapes.files import write_file
 from stapes.labels.grid import runs
 from stapes.training.recipe import load_recipe

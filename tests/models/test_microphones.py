@@ -10,9 +10,9 @@ import pytest
 from spoken import labelled, spaced
 
 import stapes
+from stapes.degradations import SWEEP, gain, pink_noise
 from stapes.evaluation.detectors.interface import Run, load_detector
 from stapes.evaluation.measures.metrics import roc_auc
-from stapes.evaluation.sets.degradations import SWEEP, gain, pink_noise
 from stapes.segments import segment_scores
 
 RATE = 16_000

@@ -12,8 +12,8 @@ from spoken import RATE, labelled
 
 import stapes
 from stapes.compat import webrtcvad
+from stapes.degradations import SWEEP, gain, pink_noise
 from stapes.evaluation.detectors.interface import Run, load_detector
-from stapes.evaluation.sets.degradations import SWEEP, gain, pink_noise
 from stapes.labels.grid import on_grid
 from stapes.segments import segment_scores
 

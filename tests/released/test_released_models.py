@@ -1,4 +1,4 @@
-"""Model files and exports from release 0.1.0 give the probabilities that they gave then."""
+"""Model files and exports from earlier releases give the probabilities that they gave then."""
 
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from stapes import model_file
 
 STORED = Path(__file__).parent / "0.1.0"
 MODELS = ["streaming", "tiny", "window", "four-bit"]
+SECOND = STORED.with_name("0.2.0")
+SETTLED_MODELS = ["base", "tiny", "nano"]
 
 
 @pytest.fixture(scope="module")
@@ -24,19 +26,37 @@ def test_a_model_gives_the_same_probabilities(name, stored, conversation_path):
     np.testing.assert_array_equal(heard.values, stored[name])
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_its_one_output_is_also_the_live_one(name, stored, conversation):
-    model = stapes.load_model(STORED / f"{name}.stapes")
+def first_live(path, conversation):
+    model = stapes.load_model(path)
     stream, live = stapes.Stream(model, sample_rate=16_000), []
     for step in conversation[: 100 * model.step_samples].reshape(100, -1):
         stream.push(step)
         live.append(stream.probability)
-    np.testing.assert_array_equal(live, stored[name][:100])
+    return live
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_is_written_back_unchanged(name):
-    data = (STORED / f"{name}.stapes").read_bytes()
+def test_its_one_output_is_also_the_live_one(name, stored, conversation):
+    live = first_live(STORED / f"{name}.stapes", conversation)
+    np.testing.assert_array_equal(live, stored[name][:100])
+
+
+@pytest.mark.parametrize("name", SETTLED_MODELS)
+def test_a_model_with_two_outputs_gives_the_same_scores_and_segments(name, conversation):
+    path = SECOND / f"{name}.stapes"
+    heard = stapes.probabilities(conversation, 16_000, model=path).values
+    segments = stapes.detect(conversation, 16_000, model=path, pad_seconds=0.06)
+    with np.load(SECOND / "probabilities.npz") as stored:
+        np.testing.assert_array_equal(heard, stored[name])
+        np.testing.assert_array_equal(first_live(path, conversation), stored[f"{name}_live"])
+        np.testing.assert_array_equal(segments, stored[f"{name}_segments"])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(STORED.parent.glob("*/*.stapes")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_a_model_is_written_back_unchanged(path):
+    data = path.read_bytes()
     assert model_file.encode(model_file.decode(data)) == data
 
 

@@ -1,7 +1,8 @@
-"""Float weights, recipes and half-done runs from release 0.1.0 are taken up where they were."""
+"""Float weights, recipes and half-done runs from earlier releases are taken up where they were."""
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,19 @@ import stapes
 
 torch = pytest.importorskip("torch")
 
-STORED = Path(__file__).parent / "0.1.0"
+STORED = Path(__file__).parent
 FIRST_DRAWS_SUM = 0.5549082729557995
 
 
 @pytest.fixture
-def folder(tmp_path, conversation_path):
+def release():
+    return "0.1.0"
+
+
+@pytest.fixture
+def folder(release, tmp_path, conversation_path):
     """A copy of the stored files, with the recordings that the recipes name."""
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(STORED / release, tmp_path, dirs_exist_ok=True)
     (tmp_path / "recordings").mkdir()
     for suffix in (".flac", ".rttm"):
         shutil.copy(conversation_path.with_suffix(suffix), tmp_path / "recordings")
@@ -39,24 +45,25 @@ def train(folder, run_cli):
 
 
 @pytest.fixture
-def distance(conversation_path):
+def distance(folder, conversation_path):
     """The mean difference between a model's probabilities and the stored ones."""
 
     def measure(path, name):
-        with np.load(STORED / "probabilities.npz") as stored:
+        with np.load(folder / "probabilities.npz") as stored:
             heard = stapes.probabilities(conversation_path, model=path).values
             return np.abs(heard - stored[name]).mean()
 
     return measure
 
 
-def test_a_run_keeps_its_finished_stage_and_resumes_the_next(train, folder, distance):
+@pytest.mark.parametrize(("release", "end"), [("0.1.0", "streaming"), ("0.2.0", "tuned")])
+def test_a_run_keeps_its_finished_stage_and_resumes_the_next(end, train, folder, distance):
     said, result = train("tuned")
     assert said.count("already done") == 1
     assert "resuming at step 50 of 100" in said
     assert result["stages"][1]["history"][-1]["step"] == 100
     assert not list(folder.glob("tuned.work/*.checkpoint"))
-    assert distance(folder / "tuned.stapes", "streaming") < 0.03
+    assert distance(folder / "tuned.stapes", end) < 0.03
 
 
 def test_a_new_network_resumes_and_ends_where_the_release_did(train, folder, distance):
@@ -70,7 +77,12 @@ def test_a_new_network_resumes_and_ends_where_the_release_did(train, folder, dis
 
 
 @pytest.mark.parametrize(
-    ("name", "bits"), [("streaming", 8), ("tiny", 8), ("window", 8), ("four-bit", 4)]
+    ("release", "name", "bits"),
+    [
+        *(("0.1.0", name, 8) for name in ("streaming", "tiny", "window")),
+        ("0.1.0", "four-bit", 4),
+        *(("0.2.0", name, 8) for name in ("base", "tiny", "nano")),
+    ],
 )
 def test_float_weights_can_be_fine_tuned(name, bits, train, folder, distance):
     start = folder / f"{name}.safetensors"
@@ -78,3 +90,19 @@ def test_float_weights_can_be_fine_tuned(name, bits, train, folder, distance):
     stages = f'stages=[{fit},{{kind="quantise",bits={bits}}}]'
     train("tuned", "--start", start, "--set", stages)
     assert 0 < distance(folder / "tuned.stapes", name) < 0.1
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("0.2.0/recipes/*.toml")), ids=lambda p: p.stem)
+def test_a_recipe_keeps_every_setting(path):
+    from stapes.training.recipe import load_recipe
+
+    def kept(written, read):
+        if isinstance(written, dict):
+            return all(kept(value, read[key]) for key, value in written.items())
+        if isinstance(written, list):
+            return all(kept(*pair) for pair in zip(written, read, strict=True))
+        return written == read
+
+    written = tomllib.loads(path.read_text())
+    del written["version"]
+    assert kept(written, load_recipe(path).portable())

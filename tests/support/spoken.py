@@ -3,7 +3,7 @@
 import numpy as np
 
 from stapes.corpus.labellers import Column, label
-from stapes.evaluation.sets.degradations import gain, pink_noise
+from stapes.degradations import gain, pink_noise
 
 RATE = 16_000
 

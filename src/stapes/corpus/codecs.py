@@ -21,7 +21,7 @@ from stapes.corpus.signals import (
     to_spectra,
     white,
 )
-from stapes.evaluation.sets.codecs import through_codec
+from stapes.degradations.codecs import through_codec
 from stapes.model_file.layers import SAMPLE_RATE
 
 _ENCODERS = (("libmp3lame", "mp3", 8000), ("libopus", "ogg", 6000), ("aac", "mp4", 8000))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.corpus.signals import Audio, frame_power
-from stapes.evaluation.detectors.graphs import SILERO_STEP, SileroRun
 from stapes.labels.grid import FRAME_SAMPLES, runs
+from stapes.peer_graphs import SILERO_STEP, SileroRun
 
 _BLOCK_FRAMES = 6000
 """Long audio is scored a minute at a time, which bounds the labellers' memory."""

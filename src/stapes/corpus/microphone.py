@@ -19,7 +19,7 @@ from stapes.corpus.signals import (
     log_uniform,
     random_curve,
 )
-from stapes.evaluation.sets.degradations import through_mu_law
+from stapes.degradations import through_mu_law
 from stapes.labels.grid import FRAME_SAMPLES
 
 
