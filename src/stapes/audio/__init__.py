@@ -6,10 +6,19 @@
 from stapes.audio.reading import (
     DamageError,
     DamageWarning,
+    TrackWarning,
     find_audio,
     mix_to_mono,
     read_blocks,
     read_mono,
 )
 
-__all__ = ["DamageError", "DamageWarning", "find_audio", "mix_to_mono", "read_blocks", "read_mono"]
+__all__ = [
+    "DamageError",
+    "DamageWarning",
+    "TrackWarning",
+    "find_audio",
+    "mix_to_mono",
+    "read_blocks",
+    "read_mono",
+]

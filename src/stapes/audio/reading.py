@@ -54,8 +54,16 @@ class DamageError(StapesError):
     """A file has lost some of its audio."""
 
 
-class DamageWarning(UserWarning):
+class ReadingWarning(UserWarning):
+    """Some of a file's sound was not read."""
+
+
+class DamageWarning(ReadingWarning):
     """A file has lost some of its audio, and ``allow_damage`` let the rest be read."""
+
+
+class TrackWarning(ReadingWarning):
+    """A file has several audio tracks, and no ``track`` was chosen."""
 
 
 class FolderSearch(NamedTuple):
