@@ -1,14 +1,19 @@
 """Which labels mean speech: one rule for every format.
 
-Labels are classes (``speech``, ``noise``, 1, ``no``), speakers' names, or a transcript. Classes are
-known by their values, and must then all be known. A heading only settles what values cannot.
+A span is speech if it has no label, or if its label is a speaker's name or a transcript under a
+heading that says so. Any other label must be a known word, or a yes or no under a heading that asks
+about speech. Anything else is refused, until the user names the labels that mean speech.
 """
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from stapes.errors import StapesError
 from stapes.labels.delimited import Row, plain
+
+ANY = "any"
+"""As a speech label: every label that is not known to mean no speech."""
 
 _VOICE = "(speech|voiced?|vocal|talk(ing)?|speaking|spoken|sounding|active)"
 _SPEECH = re.compile(rf"(clean|noisy|(fe)?male|child)?{_VOICE}(with(noise|music))?\d*")
@@ -16,23 +21,23 @@ _NOT_SPEECH = re.compile(
     rf"((no|non|not|un|in){_VOICE}|ns|sil|sp|silence|silent|quiet|pause|none"
     r"|background|(background)?(noise|music))\d*"
 )
-_YES = re.compile(r"1(\.0*)?|y|yes|t|true", re.IGNORECASE)
-_NO = re.compile(r"0(\.0*)?|n|no|f|false", re.IGNORECASE)
+_YES = re.compile(r"1([.,]0*)?|y|yes|t|true", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0*)?|n|no|f|false", re.IGNORECASE)
+_CHANNEL = re.compile(r"\d+|[ABLR]|left|right|mono", re.IGNORECASE)
 _ALIGNERS_MARK = re.compile(r"sil|sp|non?\Wspeech|[\[<({].*", re.IGNORECASE)
 
-_OF_OTHER_THINGS = re.compile(
-    r"|(?!class|label).*(id|index|idx|number)|no|nr|row|seg(ment)?|channel|track|gender|sex"
-    r"|overlap|lang(uage)?|conf(idence)?|comments?|notes?"
+# Headings, as ``plain`` spells them.
+_ASKS_ABOUT_SPEECH = re.compile(
+    rf"(is|has)?({_VOICE}|vad)(activity|detected|flag|label)?|labels?|class"
 )
-_OF_WORDS = re.compile(r".*(words?|phones?|phonemes?|transcri\w*|sentence|utterance)\d*|ort\w*")
-_OF_SPEAKERS = re.compile(r"(speaker|spk|talker|name).*")
-_OF_CLASSES = re.compile(r".*(speech|voice|vad|class|categor|event|sound).*")
-_OF_LABELS = re.compile(r".*labels?|annotation|type|text")
-_TEXT = "text"
-"""The heading of free text, which is a transcript unless half of it is classes."""
-
-_SURE, _LIKELY = 2, 1
-"""How much a label says for speech, or with a minus sign against it."""
+_OF_SPEAKERS = re.compile(r"(speaker|spkr?|talker)s?(id|name|label)?")
+_OF_WORDS = re.compile(r".*(words?|phones?|phonemes?|transcri\w*)\d*|sentences?|ort(ho\w*|mau)?")
+_OF_ROW_NUMBERS = re.compile(
+    r"(seg(ment)?|utt(erance)?|selection|row)?(id|index|idx|number|n[or])?"
+)
+_OF_CHANNELS = re.compile(r"channel|track")
+_OF_REMARKS = re.compile(r"comments?|notes?|remarks?|gender|sex|lang(uage)?|conf(idence)?|overlap")
+_VALUES_SHOWN = 8
 
 
 class Mark(NamedTuple):
@@ -52,90 +57,99 @@ class Speech(NamedTuple):
     label: str
 
 
-def heading_of_tier(name: str) -> str:
-    """A TextGrid's tier may be called anything, and one called "speech" may hold what was said."""
-    known = _OF_WORDS.fullmatch(plain(name)) or _OF_CLASSES.fullmatch(plain(name))
-    if plain(name) == "vad":
-        return "label"
-    return name if known and not re.search("speech|voice|vad", plain(name)) else _TEXT
+class _Column:
+    """The labels under one heading. ``meanings`` says of those that it knows if they are speech."""
+
+    def __init__(self, heading: str, labels: list[str]) -> None:
+        self.heading, self.key, self.labels = heading, plain(heading), labels
+        self.values = dict.fromkeys(labels)
+        self.meanings = {value: _word(value) for value in self.values}
+        self.classifies = True in self.meanings.values()
+        """Whether it is there to tell speech from the rest."""
+        if _ASKS_ABOUT_SPEECH.fullmatch(self.key):
+            self.classifies = True
+            self.meanings |= {v: True for v in self.values if _YES.fullmatch(v)}
+            self.meanings |= {v: False for v in self.values if _NO.fullmatch(v)}
+        elif _OF_WORDS.fullmatch(self.key):  # People say "music" and "silence" too.
+            self.classifies = False
+            self._all_speech_but(list(filter(_ALIGNERS_MARK.fullmatch, self.values)))
+        elif _OF_SPEAKERS.fullmatch(self.key) and not self.classifies:
+            self._all_speech_but([v for v in self.values if len(v) > 2])  # NS may be initials.
+
+    def _all_speech_but(self, suspects: list[str]) -> None:
+        silent = {value for value in suspects if self.meanings[value] is False}
+        self.meanings = {value: value not in silent if value else None for value in self.values}
+
+    @property
+    def says_nothing(self) -> bool:
+        """Whether it is unused, repeats one remark, or only numbers the rows or channels."""
+        if not any(self.values):
+            return not self.classifies or self.key in ("label", "labels")
+        if self.is_remark and len(self.values) == 1:
+            return self.meanings[self.labels[0]] is None
+        if _OF_ROW_NUMBERS.fullmatch(self.key) and len(self.values) == len(self.labels):
+            return all(self.meanings[v] is None and re.search(r"\d", v) for v in self.values)
+        is_channel = _OF_CHANNELS.fullmatch(self.key) is not None
+        return is_channel and all(map(_CHANNEL.fullmatch, self.values))
+
+    @property
+    def is_remark(self) -> bool:
+        understood = self.classifies and None not in self.meanings.values()
+        return _OF_REMARKS.fullmatch(self.key) is not None and not understood
+
+    def refusal(self, row: Row, label: str) -> StapesError:
+        shown = ", ".join(_quoted(value) for value in list(self.values)[:_VALUES_SHOWN])
+        more = len(self.values) - _VALUES_SHOWN
+        return row.error(
+            f"it is unclear whether {_quoted(label)} means speech. Under {self.heading[:40]!r} "
+            f"the file has {shown}{f' and {more} more' if more > 0 else ''}. Name those that do "
+            f"with --speech-label (in Python, speech_labels), or give --speech-label {ANY} if "
+            "they are names or a transcript"
+        )
 
 
 def speech_among(
     marks: Sequence[Mark], headings: Sequence[str], speech_labels: Collection[str]
 ) -> Iterator[Speech]:
-    """The marks that are speech: all, but for those that a label speaks against."""
+    """The marks that are speech. ``speech_labels``, if any, replace the known words."""
     marks = [mark for mark in marks if mark.end > mark.start]
-    columns = []
-    for index, heading in enumerate(map(plain, headings)):
-        labels = [mark.labels[index] for mark in marks]
-        unused = not any(labels) and not _OF_CLASSES.fullmatch(heading)
-        if unused or _OF_OTHER_THINGS.fullmatch(heading):
-            columns.append([0] * len(marks))
-        elif speech_labels:
-            columns.append(_votes_by_name(labels, speech_labels))
-        else:
-            columns.append(_votes(heading, labels, [mark.row for mark in marks]))
-    for mark, *votes in zip(marks, *columns, strict=True):
-        pro, contra = max([0, *votes]), min([0, *votes])
-        if pro and pro == -contra:
-            first, second = (headings[votes.index(vote)] for vote in (pro, contra))
+    columns = [_Column(name, [m.labels[i] for m in marks]) for i, name in enumerate(headings)]
+    columns = [column for column in columns if not column.says_nothing]
+    columns = [column for column in columns if not column.is_remark] or columns
+    named = set(map(_spelling, speech_labels))
+    if named and ANY not in named:
+        for column in columns:
+            column.meanings = {value: _spelling(value) in named for value in column.values}
+            column.classifies = True in column.meanings.values()
+    columns = [column for column in columns if column.classifies] or columns
+
+    for index, mark in enumerate(marks):
+        said = {column.meanings[column.labels[index]]: column for column in reversed(columns)}
+        if not named:
+            for column in columns:
+                label = column.labels[index]
+                excused = not label and not column.classifies and len(said) > 1
+                if column.meanings[label] is None and not excused:
+                    raise column.refusal(mark.row, label)
+        if True in said and False in said:
             raise mark.row.error(
-                f"{first!r} says speech and {second!r} does not; remove one column"
+                f"{said[True].heading!r} says speech and {said[False].heading!r} does not; "
+                "remove one column"
             )
-        if pro >= -contra:
-            yield Speech(mark.start, mark.end, mark.labels[votes.index(pro)] if pro else "")
+        if False not in said:
+            source = said.get(True) or said.get(None)
+            yield Speech(mark.start, mark.end, source.labels[index] if source else "")
 
 
-def _votes_by_name(labels: list[str], speech_labels: Collection[str]) -> list[int]:
-    named = {plain(label) or label for label in speech_labels}
-    chosen = [(plain(label) or label) in named for label in labels]
-    against = -_SURE if any(chosen) else -_LIKELY
-    return [_SURE if speech else against for speech in chosen]
+def _spelling(label: str) -> str:
+    """Case and punctuation do not tell words apart, but 1 is not -1."""
+    return plain(label) if any(map(str.isalpha, label)) else label
 
 
-def _votes(heading: str, labels: list[str], rows: list[Row]) -> list[int]:
-    """What one column says of each row."""
-    meanings = {label: _meaning(label) for label in set(labels)}
-    silent = {label for label, speech in meanings.items() if speech is False}
-    words = sum(meanings[label] is not None for label in labels)
-    flags = [label for label in labels if _flag(label) is not None]
-    digits = [flag for flag in flags if not flag.isalpha()]
-    half = sum(map(bool, labels)) / 2
-
-    def all_speech_but(exceptions: Collection[str]) -> list[int]:
-        return [-_SURE if label in exceptions else _LIKELY * bool(label) for label in labels]
-
-    if _OF_WORDS.fullmatch(heading) or (heading == _TEXT and words + len(digits) < half):
-        return all_speech_but(set(filter(_ALIGNERS_MARK.fullmatch, silent)))
-    says_speech = True in meanings.values()
-    if _OF_SPEAKERS.fullmatch(heading) and not says_speech:
-        return all_speech_but({label for label in silent if len(label) > 2})  # no one's initials
-
-    of_classes, of_labels = _OF_CLASSES.fullmatch(heading), _OF_LABELS.fullmatch(heading)
-    numbered = flags == digits and all(map(_flag, flags))  # 1, 2, 3 and no 0, or no flag at all
-    if not (of_classes or says_speech or (words + len(flags) > half and not numbered)):
-        if of_labels:
-            return all_speech_but(silent)
-        if not silent:
-            return [0] * len(labels)
-
-    # Under a heading such as "noise", yes means no speech, but no need not mean speech.
-    if not _NOT_SPEECH.fullmatch(re.sub("^(is|has)", "", heading)):
-        meanings |= {flag: _flag(flag) for flag in flags}
-    for label, row in zip(labels, rows, strict=True):
-        if meanings[label] is None:
-            raise row.error(
-                f"it is unclear whether {repr(label[:40]) if label else 'a blank'} means speech; "
-                "name the labels that do with --speech-label (in Python, speech_labels)"
-            )
-    weight = _SURE if words or of_classes or of_labels else _LIKELY
-    return [weight if meanings[label] else -weight for label in labels]
-
-
-def _meaning(label: str) -> bool | None:
+def _word(label: str) -> bool | None:
     word = plain(label)
     return False if _NOT_SPEECH.fullmatch(word) else True if _SPEECH.fullmatch(word) else None
 
 
-def _flag(label: str) -> bool | None:
-    return False if _NO.fullmatch(label) else True if _YES.fullmatch(label) else None
+def _quoted(label: str) -> str:
+    return repr(label[:40]) if label else "a blank"

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from stapes.errors import StapesError
-from stapes.labels.classes import Mark, Speech, heading_of_tier, speech_among
+from stapes.labels.classes import Mark, Speech, speech_among
 from stapes.labels.delimited import (
     FILE_COLUMNS,
     TIME_COLUMNS,
@@ -31,7 +31,6 @@ _Table = tuple[list[Mark], list[str]]
 """Marks, and the headings of their labels."""
 
 LABEL_SUFFIXES = (".rttm", ".TextGrid", ".csv", ".tsv", ".txt")
-"""In order of preference, where a recording has several."""
 
 # Audacity writes a label's frequency range after a backslash. #REF! and the like are no comments.
 _COMMENT = re.compile(r";;|\\|#(?![A-Z/0]+[!?]$|N/A$|#+$)")
@@ -44,14 +43,38 @@ _RTTM_TYPES = re.compile(
 _COLUMNS = TIME_COLUMNS | {"file": FILE_COLUMNS}
 
 
+class _NoLabelsError(StapesError):
+    """A text or table that is something else, such as a transcript."""
+
+
 def find_labels(audio_path: Path) -> Path | None:
-    """The label file beside ``talk.wav``: ``talk.rttm`` or ``talk.wav.rttm``, and so on."""
+    """The label file beside ``talk.wav``: ``talk.rttm`` or ``talk.wav.rttm``, and so on.
+
+    Two are refused, since either may be a detector's output.
+    """
+    found: list[Path] = []
     for suffix in LABEL_SUFFIXES:
         for spelling in dict.fromkeys((suffix, suffix.lower(), suffix.upper(), suffix.title())):
             for stem in (audio_path.name, audio_path.stem):
-                if (candidate := audio_path.with_name(stem + spelling)).is_file():
-                    return candidate
-    return None
+                path = audio_path.with_name(stem + spelling)
+                if path.is_file() and not any(map(path.samefile, found)):
+                    found.append(path)
+    if len(found) > 1:
+        found = list(filter(_holds_labels, found)) or found[:1]
+    if len(found) > 1:
+        names = " and ".join(path.name for path in found)
+        raise StapesError(
+            f"{audio_path} has more than one label file: {names}. Keep only the true one beside it"
+        )
+    return found[0] if found else None
+
+
+def _holds_labels(path: Path) -> bool:
+    try:
+        read_speech(path)
+    except StapesError as error:
+        return not isinstance(error, _NoLabelsError)
+    return True
 
 
 def read_labels(path: Path, speech_labels: Collection[str] = ()) -> list[Span]:
@@ -59,7 +82,8 @@ def read_labels(path: Path, speech_labels: Collection[str] = ()) -> list[Span]:
 
     >>> read_labels(Path("street.csv"), speech_labels=["man", "woman"])
 
-    With ``speech_labels``, every other label means no speech.
+    With ``speech_labels``, every other label means no speech. ``["any"]`` takes every label for
+    speech but the known words for no speech.
     """
     return merge_spans((start, end) for start, end, _ in read_speech(path, speech_labels))
 
@@ -118,14 +142,14 @@ def _rttm_turn(row: Row) -> Mark:
     ):
         raise row.error("the fields are out of place; a file name in RTTM may hold no spaces")
     start = row.seconds(Column(3))
-    speaker = row.text(Column(7)).replace("<NA>", "")
+    speaker = row.text(Column(7)) or "<NA>"
     return Mark(row, start, start + row.seconds(Column(4)), [speaker])
 
 
 def _read_textgrid(path: Path) -> list[_Table]:
     tiers = read_tiers(path)
     chosen = [tier for tier in tiers if plain(tier.name) in ("speech", "vad")] or tiers
-    return [(tier.marks, [heading_of_tier(tier.name)]) for tier in chosen]
+    return [(tier.marks, [tier.name]) for tier in chosen]
 
 
 def _read_table(path: Path) -> _Table:
@@ -144,7 +168,7 @@ def _read_table(path: Path) -> _Table:
             raise row.error("the header needs a start and an end or duration, in seconds or ms")
         titles += 1
     if titles or path.suffix.lower() != ".txt":
-        raise StapesError(f"{path} holds no labels: expected rows of a start and an end in seconds")
+        raise _NoLabelsError(f"{path} holds no labels: expected rows of a start and an end time")
     return [], []
 
 
@@ -152,23 +176,17 @@ def _read_headless(rows: list[Row]) -> _Table:
     columns = {"start": Column(0), "end": Column(1)}
     others = [Column(index) for index in range(2, max(len(row.cells) for row in rows))]
     marks = [_table_mark(row, columns, others) for row in rows]
-    if {row.text(Column(2)) for row in rows} in ({"0"}, {"0", "1"}):
-        raise rows[0].error(
-            "labels 0 and 1 may be classes or speakers; "
-            "add the header start,end,speech or start,end,speaker"
-        )
     if all(row.cells[0].isdigit() and _is_span(row.cells[1:]) for row in rows):
         raise rows[0].error("any two of these numbers may be the times; add a header")
-    if rows[
-        0
-    ].spaced:  # then a label may hold the separator, and numbers after it are no part of it
+    # Between spaces, a label may hold the separator, and numbers after it are no part of it.
+    if rows[0].spaced:
         for mark in marks:
             first, *more = mark.labels or [""]
             mark.labels[:] = [
                 " ".join([first, *(word for word in more if not _is_time(word))]).strip()
             ]
-        return marks, ["label"]
-    return marks, [f"column {each.index + 1}" if each.index > 2 else "label" for each in others]
+        return marks, ["column 3"]
+    return marks, [f"column {each.index + 1}" for each in others]
 
 
 def _table_mark(row: Row, columns: dict[str, Column], labels: list[Column]) -> Mark:

@@ -23,24 +23,41 @@ class Detection(NamedTuple):
     segments: list[Segment]
     start: float = 0.0
 
+    @property
+    def speech_seconds(self) -> float:
+        return sum(segment.duration for segment in self.segments)
+
+    @property
+    def speech_share(self) -> float:
+        """From 0 to 1."""
+        return min(self.speech_seconds / self.duration, 1.0) if self.duration else 0.0
+
 
 def _table(detections: Sequence[Detection]) -> str:
     blocks = []
-    for file, _, duration, segments, first in detections:
+    for detection in detections:
+        file, _, duration, segments, first = detection
         lines = [printable(file), f"{'start':>10}{'end':>10}{'seconds':>10}"][: 1 + bool(segments)]
         lines += (f"{s.start:10.3f}{s.end:10.3f}{s.duration:10.3f}" for s in segments)
-        speech = sum(segment.duration for segment in segments)
+        speech = f"{detection.speech_seconds:.1f} s of speech"
         count = f"{len(segments)} segment{'s' * (len(segments) != 1)}"
         since = f" from {first:.1f} s" if first else ""
-        lines.append(f"{count}: {speech:.1f} s of speech in {duration:.1f} s{since}\n")
+        share = f"{detection.speech_share:.0%}"
+        lines.append(f"{count}: {speech} in {duration:.1f} s{since} ({share})\n")
         blocks.append("\n".join(lines))
     return "\n".join(blocks)
 
 
 def _json(detections: Sequence[Detection]) -> str:
     records = [
-        {"file": file, "duration": duration, "segments": [s._asdict() for s in segments]}
-        for file, _, duration, segments, _ in detections
+        {
+            "file": detection.file,
+            "duration": detection.duration,
+            "speech_seconds": round(detection.speech_seconds, 7),
+            "speech_share": round(detection.speech_share, 4),
+            "segments": [segment._asdict() for segment in detection.segments],
+        }
+        for detection in detections
     ]
     return json.dumps(records, indent=2) + "\n"
 
@@ -110,7 +127,8 @@ def _cues(detections: Sequence[Detection], decimal_mark: str) -> str:
 
 
 def _srt(detections: Sequence[Detection]) -> str:
-    return _cues(detections, ",")
+    """Readers know SRT by its first cue, so no speech is one cue of no length and no text."""
+    return _cues(detections, ",") or "1\n00:00:00,000 --> 00:00:00,000\n\n\n"
 
 
 def _vtt(detections: Sequence[Detection]) -> str:

@@ -18,7 +18,7 @@ Object class = "TextGrid"
 
 0 4 <exists> 2
 "TextTier" "clicks" 0 4 1  3.9 "click"
-"IntervalTier" "Zoë" 0 4 5
+"IntervalTier" "Zoë - words" 0 4 5
 0 0.5 ""  0.5 1.25 "she said ""12"" [laughs]
 twice!"  1.25 2 "sil"  2 3.5 "да"  3.5 4 " "
 """
@@ -55,14 +55,14 @@ SAME_SPEECH = {
     "a 1-2.rttm": rttm((0, 9), file="a_12") + RTTM.replace("talk", "a_1-2"),
     "short.TextGrid": SHORT_GRID,
     "long.TextGrid": LONG_GRID,
-    "audacity.txt": "0.500000\t1.250000\t\n\\\t100.0\t4000.0\n2.000000\t3.500000\tAnn, then Bo\n",
-    "audacity-commas.txt": "0,500000\t1,250000\t1\n1,5\t1,5\tpoint\n2,000000\t3,500000\t2\n",
-    "stray-quote.txt": '0.5\t1.25\t"well\n2\t3.5\tthen"\n',
+    "audacity.txt": "0.500000\t1.250000\t\n\\\t100.0\t4000.0\n2.000000\t3.500000\t\n",
+    "audacity-commas.txt": "0,500000\t1,250000\tvoice\n1,5\t1,5\tx\n2,000000\t3,500000\tvoice\n",
+    "stray-quote.txt": '0.5\t1.25\t"speech\n2\t3.5\tspeech"\n',
     "typed.txt": "My labels\n\n0.5   1.25 speech\n1.25 2 non speech\n 2  3.5 Speech\n",
-    "two-lines.csv": 'start,end,text\n0.5,1.25,"well,\nthen"\n2,3.5,a 7" record\n',
+    "two-lines.csv": 'start,end,transcript\n0.5,1.25,"well,\nthen"\n2,3.5,a 7" record\n',
     "grouped.csv": "start_ms;end_ms\n500,0;1.250,0\n2 000,0;3,500.0\n",
     "clean.csv": "start,end\n0.5,1.25\n2,3.5\n",
-    "excel.csv": "sep=;\nTalk, 2024;;\n;;\nEnd (s);Start (s);Label\n1,25;0,5;x\n3,5;2;y\n;;\n",
+    "excel.csv": "sep=;\nTalk, 2024;;\n;;\nEnd (s);Start (s);Speaker\n1,25;0,5;x\n3,5;2;y\n;;\n",
     "quoted.csv": '"start_time","duration"\n"0,5","0,75"\n"2","1,5"\n',
     "milliseconds.csv": "start_ms|end_ms\n500|1250\n2000|3500\n",
     "clock.csv": "Begin Time\tEnd Time\n0:00.5\t00:00:01.250\n0:02\t0:03.5\n",
@@ -106,7 +106,7 @@ def test_labels_as_people_save_them(tmp_path, name, encoding, newline):
         ("a.csv", "start,end\n1,nan\n", "not a time"),
         ("a.csv", "start_sample,end_sample\n0,8000\n", "in seconds or ms"),
         ("a.csv", "start_ms;end_ms\n500;1,250\n", "thousands"),
-        ("a.csv", "0,1,0\n1,2,1\n", "classes or speakers"),
+        ("a.csv", "0.5,1,0\n1,2,1\n", "has '0', '1'"),
         ("a.csv", "1,2.5,3.5\n2,4.5,6\n", "add a header"),
     ],
 )
@@ -123,10 +123,28 @@ def test_a_file_may_mark_no_speech(tmp_path, name, text):
     assert read_labels(tmp_path / name) == []
 
 
-def test_labels_are_found_by_name_and_preference(tmp_path):
+@pytest.mark.parametrize("name", ["take.1.TXT", "take.1.wav.csv", "take.1.textgrid", "take.1.rttm"])
+def test_labels_are_found_by_name(tmp_path, name):
     audio = tmp_path / "take.1.wav"
     (tmp_path / "take.rttm").touch()
     assert find_labels(audio) is None
-    for name in ("take.1.TXT", "take.1.wav.csv", "take.1.textgrid", "take.1.rttm"):
-        (tmp_path / name).touch()
-        assert find_labels(audio).samefile(tmp_path / name)
+    (tmp_path / name).touch()
+    assert find_labels(audio).samefile(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("other", "text"),
+    [("talk.TextGrid", LONG_GRID), ("talk.wav.rttm", ""), ("talk.txt", "0\t1\tSprache\n")],
+)
+def test_two_label_files_are_refused_by_name(tmp_path, other, text):
+    (tmp_path / "talk.rttm").write_text(RTTM)
+    (tmp_path / other).write_text(text)
+    with pytest.raises(StapesError, match="more than one label file") as refusal:
+        find_labels(tmp_path / "talk.wav")
+    assert "talk.rttm" in str(refusal.value) and other in str(refusal.value)
+
+
+def test_a_transcript_is_no_second_label_file(tmp_path):
+    (tmp_path / "talk.TextGrid").write_text(LONG_GRID)
+    (tmp_path / "talk.txt").write_text("Good morning, and welcome.\n")
+    assert find_labels(tmp_path / "talk.wav") == tmp_path / "talk.TextGrid"
