@@ -20,8 +20,8 @@ DETECTOR_LINK_FLAGS = [
     "--wrap=stapes_frontend_push",
     "--wrap=stapes_network_run",
     # The harness calls neither, but a product would, so they count as flash.
-    "--require-defined=stapes_detector_configure",
-    "--require-defined=stapes_detector_drop",
+    "--undefined=stapes_detector_configure",
+    "--undefined=stapes_detector_drop",
 ]
 _EMULATOR_FLAGS = "-icount shift=0 -display none -serial none -monitor none -nic none -semihosting"
 _STEP, _EVENT, _SUMMARY = range(3)
@@ -53,10 +53,13 @@ def link_flags(board: Board, *more: str) -> list[str]:
     return ["-nostartfiles", ",".join(["-Wl", *memory, *more]), f"-T{HARNESS / 'link.ld'}"]
 
 
-def build(board: Board, library: Path, folder: Path) -> None:
-    """Link a detector into ``folder/firmware.elf``, from a C export whose name is ``stapes``."""
-    sources = sorted(library.glob("src/*.c"))
-    _build(board, library, folder, ["main.c"], [*link_flags(board, *DETECTOR_LINK_FLAGS), *sources])
+def build(board: Board, library: Path, folder: Path, *more: str | Path) -> None:
+    """Link a detector into ``folder/firmware.elf``, from a C export whose name is ``stapes``.
+
+    ``more`` are flags and files for the export's sources and the link. The harness gets none.
+    """
+    rest = [*link_flags(board, *DETECTOR_LINK_FLAGS), *sorted(library.glob("src/*.c")), *more]
+    _build(board, library, folder, ["main.c"], rest)
 
 
 def build_input_stage(

@@ -2,6 +2,7 @@
 #ifndef STAPES_FFT_H
 #define STAPES_FFT_H
 
+#include "stapes_assembly.h"
 #include "stapes_spectrum.h"
 
 #include <stddef.h>
@@ -34,8 +35,6 @@ void stapes_untangle(stapes_u32 *points, uint32_t count, const uint16_t *cosines
 /* The assembly loads a frame's first four fields at once. */
 typedef char stapes_frame_is_in_order[offsetof(stapes_frame, shift) == 12 ? 1 : -1];
 
-#define STAPES_NAKED __attribute__((naked, noinline))
-#define STAPES_UNUSED __attribute__((unused))
 #define STAPES_FIRST_PASS_PARAMETERS                                                               \
     STAPES_UNUSED const stapes_frame *frame, STAPES_UNUSED stapes_u32 *points
 #define STAPES_NEXT_PASS_PARAMETERS                                                                \

@@ -3,6 +3,7 @@
 #ifndef STAPES_LAYER_FIELDS_H
 #define STAPES_LAYER_FIELDS_H
 
+#include "stapes_assembly.h"
 #include "stapes_layer.h"
 
 #if STAPES_DSP || STAPES_THUMB1
@@ -19,11 +20,11 @@
 typedef char stapes_fields_are_as_above[offsetof(stapes_layer, zero_point) == 32 ? 1 : -1];
 
 /* A depthwise layer if there are taps: `other` is then their offsets, and otherwise the skip. */
-#define UNUSED __attribute__((unused))
 #define STAPES_FOUR_CHANNELS_AT_A_TIME                                                             \
-    __attribute__((naked, noinline)) void stapes_run_layer(                                        \
-        UNUSED const stapes_layer *layer, UNUSED const int8_t *input, UNUSED const void *other,    \
-        UNUSED int8_t *output, UNUSED uint32_t taps)
+    STAPES_NAKED void stapes_run_layer(                                                            \
+        STAPES_UNUSED const stapes_layer *layer, STAPES_UNUSED const int8_t *input,                \
+        STAPES_UNUSED const void *other, STAPES_UNUSED int8_t *output,                             \
+        STAPES_UNUSED uint32_t taps)
 
 #endif
 #endif

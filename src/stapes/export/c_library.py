@@ -1,5 +1,8 @@
 """The C export: one folder that is a CMake, Arduino, PlatformIO, ESP-IDF and Zephyr library."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from stapes.export.c_sources import (
     c_array,
     engine_files,
@@ -12,12 +15,14 @@ from stapes.export.description import describe
 from stapes.model import Model
 from stapes.model_file import decode
 from stapes.model_file.layers import Layer
-from stapes.segments import DEFAULT_SETTINGS
+from stapes.segments import SegmenterSettings
 
 _SETTINGS = "start_threshold end_threshold min_speech_samples min_silence_samples pad_samples"
 
 
-def export_files(model: Model, prefix: str) -> dict[str, bytes]:
+def export_files(
+    model: Model, prefix: str, settings: Mapping[str, Any] | None = None
+) -> dict[str, bytes]:
     """Return each file's contents by its path."""
     network = decode(model.data)
     files = engine_files(network) | template_files("c")
@@ -25,7 +30,7 @@ def export_files(model: Model, prefix: str) -> dict[str, bytes]:
     frontend = network.frontend
     identity = rename(f"STAPES_{frontend.name.upper()}", prefix)
     sizes = frontend.bands, frontend.step_samples, frontend.context_samples
-    defaults = DEFAULT_SETTINGS.packed(model.step_samples)
+    defaults = SegmenterSettings(**settings or {}).packed(model.step_samples)
     values = {
         **dict(zip(_SETTINGS.split(), defaults, strict=False)),
         "frontend": ", ".join(map(str, [identity, *sizes])),
