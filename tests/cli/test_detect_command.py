@@ -1,5 +1,4 @@
 import csv
-import functools
 import io
 import json
 import os
@@ -14,9 +13,7 @@ import pytest
 from audio_files import PROGRAM, encode, write_wav
 
 import stapes
-from stapes.cli import console, detect
-from stapes.cli.app import COMMANDS, build_app
-from stapes.cli.quick import quick_arguments
+from stapes.cli import console
 from stapes.labels import read_labels
 
 AWKWARD_NAMES = [
@@ -195,33 +192,3 @@ def test_models(run_cli):
         figures = (model.parameters, len(model.data), model.macs_per_step)
         assert (record["parameters"], record["bytes"], record["macs_per_step"]) == figures
         assert re.search(f"{model.name} .*" + ".*".join(f"{n:,}" for n in figures), table)
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_help(run_cli, name):
-    assert f" {name} " in run_cli("--help").out
-    assert run_cli(name, "--help").code == 0
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "a.wav",
-        "a --track 1 --start-seconds 2 --end-seconds 3 --allow-damage --merge-seconds 9",
-        "- --raw-rate 8000 --raw-encoding mulaw",
-        "- b.wav -f csv -o c.csv --force -j2 -m tiny --channel=0 --threshold 0.7 --pad-seconds 0",
-        "--sample-rate 8000 --raw-channels 2 --output-folder out --max-segment-seconds 9 -- -a",
-    ],
-)
-def test_the_short_cut_reads_a_line_as_typer_does(monkeypatch, line):
-    seen = {}
-    record = functools.wraps(detect.command)(lambda **given: seen.update(given))
-    monkeypatch.setattr(detect, "command", record)
-    build_app(("detect",))(["detect", *line.split()], standalone_mode=False)
-    assert quick_arguments(record, line.split()) == seen
-
-
-@pytest.mark.parametrize("line", ["", "a -j -1", "a -f xml", "a --thresh 1", "a --channel x"])
-def test_typer_explains_a_bad_line(run_cli, line):
-    code, _, err = run_cli("detect", *line.split())
-    assert code == 2 and "Usage: stapes detect" in err

@@ -2,72 +2,72 @@
 
 import atexit
 import gc
-import os
+import inspect
 import sys
 from importlib import import_module
-from typing import Annotated, NoReturn
-
-import typer
+from types import ModuleType
+from typing import NoReturn
 
 from stapes import __version__
 from stapes.cli.console import complain, standard_streams
-from stapes.cli.quick import QUICK_COMMANDS, quick_arguments
+from stapes.cli.parser import Parser
 from stapes.errors import StapesError
 
 COMMANDS = (
-    *("detect", "models", "trim", "split", "plot", "listen"),
-    *("train", "evaluate", "bench", "export"),
+    *("detect", "trim", "split", "plot", "listen"),
+    *("models", "export", "evaluate", "bench", "train"),
 )
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"stapes {__version__}")
-        raise typer.Exit
+def _module(name: str) -> ModuleType:
+    return import_module(f"stapes.cli.{name}")
 
 
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Find the speech in audio. Start with: stapes detect talk.mp3"""
+def _description(name: str) -> str:
+    return inspect.getdoc(_module(name).command) or ""
 
 
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    """The Typer application with the named commands."""
-    app = typer.Typer(
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+def parser_for(name: str) -> Parser:
+    """One command's parser. No other command's module is imported."""
+    return Parser(f"stapes {name}", _description(name), _module(name).SECTIONS)
+
+
+def _overview() -> str:
+    summaries = (_description(name).partition("\n")[0] for name in COMMANDS)
+    return "\n".join(
+        [
+            "Usage: stapes COMMAND [options]\n",
+            "Find the speech in audio. Start with: stapes detect talk.mp3\n",
+            "Commands:",
+            *(f"  {name:<10}{text}" for name, text in zip(COMMANDS, summaries, strict=True)),
+            "\n`stapes COMMAND --help` lists its options. `stapes --version` prints the version.",
+        ]
     )
-    app.callback()(_program)
-    for name in names:
-        app.command(name)(import_module(f"stapes.cli.{name}").command)
-    return app
 
 
-def _run(arguments: list[str]) -> None:
-    chosen = tuple(name for name in arguments[:1] if name in COMMANDS)
-    if chosen and chosen[0] in QUICK_COMMANDS:
-        command = import_module(f"stapes.cli.{chosen[0]}").command
-        if given := quick_arguments(command, arguments[1:]):
-            command(**given)
-            return
-    build_app(chosen or COMMANDS)(arguments, prog_name="stapes")
+def _run(words: list[str]) -> None:
+    name, *rest = words[words[:1] == ["--"] :] or [""]
+    if name in COMMANDS:
+        _module(name).command(**parser_for(name).read(rest))
+    elif name == "--version":
+        print(f"stapes {__version__}")
+    elif name in ("--help", "-h"):
+        print(_overview())
+    else:
+        print(_overview(), file=sys.stderr)
+        if name:
+            complain(f"'{name}' is not one of these commands")
+        sys.exit(2)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    """Run the program, and end with SystemExit. Only the chosen command's module is imported."""
+    """Run the program, and end with SystemExit."""
     if arguments is None:  # the process is ours, and need not collect every module as it ends
         atexit.register(gc.freeze)
     try:
         with standard_streams():
             _run(sys.argv[1:] if arguments is None else arguments)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (StapesError, OSError) as error:
         complain(error)

@@ -3,47 +3,19 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
 
 from stapes.audio.reading import AUDIO_SUFFIXES, search_folder
 from stapes.cli.console import ProgressBar, complain, counted
+from stapes.cli.jobs import STDIN, Input, Job, Result, attempt
 from stapes.errors import StapesError
 from stapes.escaping import one_field
 from stapes.files import check_writable
 
-STDIN = Path("-")
 _KINDS_LISTED = 6
-
-Result = TypeVar("Result")
-
-
-class Input(NamedTuple):
-    """``stem`` is a relative path with no suffix, from which outputs are named. ``name`` is the
-    file's own stem where that is enough. No two inputs share either."""
-
-    path: Path
-    stem: Path
-    name: str
-
-
-@dataclass
-class Outcome(Generic[Result]):
-    """What a job made of one input. ``notes`` are for the user, and are no failure."""
-
-    result: Result | None = None
-    notes: list[str] = field(default_factory=list)
-    error: str | None = None
-
-
-Progress = Callable[[float], object]
-"""Hears of the fraction of one input that is done."""
-Job = Callable[[Input, Progress | None], Outcome[Result]]
-"""It travels to worker processes, so it must pickle."""
 
 
 def _key(name: object) -> str:
@@ -90,7 +62,8 @@ class Batch:
         left_out: Collection[str] = (),
     ) -> None:
         self.failures = 0
-        folders = {path for path in arguments if path != STDIN and path.is_dir()}
+        # Path.is_dir would raise for one name that is too long or forbidden.
+        folders = set(filter(os.path.isdir, arguments)) - {STDIN}
         paths: dict[Path, Path] = {}
         for argument in arguments:
             found = self._search(argument, output_folder) if argument in folders else [argument]
@@ -144,7 +117,9 @@ class Batch:
 
                 outcomes = in_processes(job, self.inputs, processes)
             else:
-                outcomes = (job(item, partial(show, i)) for i, item in enumerate(self.inputs))
+                outcomes = (
+                    attempt(job, item, partial(show, i)) for i, item in enumerate(self.inputs)
+                )
             with closing(outcomes):
                 for done, (item, outcome) in enumerate(zip(self.inputs, outcomes, strict=True), 1):
                     bar.show(done)
@@ -152,8 +127,16 @@ class Batch:
                         complain(note)
                     if outcome.error:
                         self.fail(outcome.error)
+                    if outcome.ends_the_run:
+                        self.finish()
                     if outcome.result is not None:
                         yield item, outcome.result
+
+    def run_one(self, job: Job[Result]) -> Result:
+        """The result of the only input. If it fails, the program ends."""
+        results = [result for _, result in self.run(job)]
+        self.finish()
+        return results[0]
 
 
 def _passed_over(paths: list[Path]) -> str:

@@ -1,46 +1,90 @@
 """``stapes bench``: time our models beside the installed peers."""
 
 import json
+from argparse import BooleanOptionalAction
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from stapes.cli.console import complain
+from stapes.cli.parser import Option, Section, number, path
 from stapes.errors import StapesError
+
+SECTIONS = (
+    Section(
+        "Options",
+        [
+            Option(
+                "--model",
+                "-m",
+                metavar="MODEL",
+                action="append",
+                help="A model's name or path, or `all`. Repeatable.",
+            ),
+            Option(
+                "--peer",
+                metavar="NAME",
+                action="append",
+                help="silero, livekit, ten-vad, earshot, pulsevad, webrtc or `none`. Repeatable. "
+                "Default: all that are installed.",
+            ),
+            Option(
+                "--audio",
+                metavar="FILE",
+                type=path,
+                help="Time on this file, cut or looped. Default: synthetic audio.",
+            ),
+            Option(
+                "--seconds",
+                metavar="S",
+                type=number(int, 1, 3600),
+                default=60,
+                help="The audio's length. Default: 60.",
+            ),
+            Option(
+                "--repeats",
+                metavar="N",
+                type=number(int, 1),
+                default=5,
+                help="Timed rounds, after one to warm up. Default: 5.",
+            ),
+            Option(
+                "--startup",
+                action=BooleanOptionalAction,
+                default=True,
+                help="Also time whole processes, from start to printed segments. Default: yes.",
+            ),
+            Option(
+                "--inputs",
+                action=BooleanOptionalAction,
+                default=True,
+                help="Also time other rates, files and the webrtcvad drop-in. Default: yes.",
+            ),
+            Option(
+                "--file-minutes",
+                metavar="M",
+                type=number(float, 0, 120),
+                default=5.0,
+                help="The long files' length. A minute takes 12 MB of disk. Default: 5.",
+            ),
+            Option("--json", dest="as_json", help="Print the figures as JSON."),
+            Option("--markdown", help="Print Markdown tables."),
+        ],
+    ),
+)
 
 
 def command(
-    model: Annotated[
-        list[str] | None,
-        typer.Option("--model", "-m", help="A model's name or path, or `all`. Repeatable."),
-    ] = None,
-    peer: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="silero, livekit, ten-vad, earshot, pulsevad, webrtc or `none`. Repeatable. "
-            "Default: all that are installed."
-        ),
-    ] = None,
-    audio: Annotated[
-        Path | None,
-        typer.Option(help="Time on this file, cut or looped. Default: synthetic audio."),
-    ] = None,
-    seconds: Annotated[int, typer.Option(min=1, max=3600, help="The audio's length.")] = 60,
-    repeats: Annotated[int, typer.Option(min=1, help="Timed rounds, after one to warm up.")] = 5,
-    startup: Annotated[
-        bool, typer.Option(help="Also time whole processes, from start to printed segments.")
-    ] = True,
-    inputs: Annotated[
-        bool, typer.Option(help="Also time other rates, files and the webrtcvad drop-in.")
-    ] = True,
-    file_minutes: Annotated[
-        float,
-        typer.Option(min=0, max=120, help="The long files' length. A minute takes 12 MB of disk."),
-    ] = 5,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")] = False,
+    *,
+    model: list[str] | None,
+    peer: list[str] | None,
+    audio: Path | None,
+    seconds: int,
+    repeats: int,
+    startup: bool,
+    inputs: bool,
+    file_minutes: float,
+    as_json: bool,
+    markdown: bool,
 ) -> None:
     """Measure throughput, latency and start-up time on one core, beside the installed peers."""
     if as_json and markdown:

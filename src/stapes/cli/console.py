@@ -1,5 +1,6 @@
 """What commands show while they work: errors, a progress bar, and a clean stop."""
 
+import errno
 import io
 import os
 import signal
@@ -7,8 +8,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn, Self
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TextIO, cast
 
 from stapes.errors import StapesError, describe
 from stapes.escaping import printable
@@ -35,13 +36,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def emit(text: str) -> None:
-    """Write results to standard output as UTF-8, whatever the locale."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
-
-
 class _ClosedStream(io.RawIOBase):
     """Stands for a stream that the program was started without. Only using it is an error."""
 
@@ -61,9 +55,39 @@ class _ClosedStream(io.RawIOBase):
         raise StapesError(f"{self._name} is closed")
 
 
+class _Output:
+    """Standard output. When its reader has gone it raises BrokenPipeError, on Windows too."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._failing_once():
+            return self._stream.write(text)
+
+    def flush(self) -> None:
+        with self._failing_once():
+            self._stream.flush()
+
+    @contextmanager
+    def _failing_once(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            # Python would try again as it exits, and print a traceback.
+            with suppress(io.UnsupportedOperation), io.FileIO(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError from error
+            raise
+
+
 @contextmanager
 def standard_streams() -> Iterator[None]:
-    """Turn a closed or full standard stream into one error, raised inside the block."""
+    """Write UTF-8 whatever the locale. A closed or full stream is one error, inside the block."""
     # A closed stream's number would go to the next file opened, and a library's log with it.
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(spare, True)
@@ -71,14 +95,13 @@ def standard_streams() -> Iterator[None]:
     sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(2, "w", closefd=False), errors="replace")
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BufferedReader(_ClosedStream("standard input")))
     sys.stdout = sys.stdout or io.TextIOWrapper(_ClosedStream("standard output"))
-    try:
-        yield
-    finally:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    with redirect_stdout(cast(TextIO, _Output(sys.stdout))) as output:
         try:
-            sys.stdout.flush()
-        except OSError:  # Python would try again as it exits, and print a traceback
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise
+            yield
+        finally:
+            output.flush()
 
 
 class ProgressBar:

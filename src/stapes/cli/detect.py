@@ -1,24 +1,81 @@
 """``stapes detect``"""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from stapes.audio.reading import ReadOptions
+from stapes.audio.samples import Encoding
 from stapes.cli import options
-from stapes.cli.batch import STDIN, Batch
-from stapes.cli.console import emit, tidy_termination
+from stapes.cli.batch import Batch
+from stapes.cli.console import complain, tidy_termination
 from stapes.cli.detecting import Detector, RawInput
+from stapes.cli.jobs import STDIN
+from stapes.cli.parser import Option, Section, number, one_of, path
 from stapes.errors import StapesError
 from stapes.files import write_file
-from stapes.labels.writing import FORMATS, Format
+from stapes.labels.writing import FORMATS, Detection
 from stapes.model import load_model
 from stapes.segments import SegmenterSettings
 
-FormatName = StrEnum("FormatName", list(FORMATS))  # type: ignore[misc]
+_SUBTITLES = ("srt", "vtt")
+
+SECTIONS = (
+    Section(
+        "Input and output",
+        [
+            Option(
+                "inputs",
+                metavar="FILE",
+                nargs="+",
+                type=path,
+                help="Audio or video files, folders of them, or - for standard input.",
+            ),
+            Option(
+                "--format",
+                "-f",
+                dest="format_name",
+                metavar="NAME",
+                **one_of(FORMATS),
+                help=f"One of {', '.join(FORMATS)}. "
+                "Default: the suffix of --output, rttm for --output-folder, else table.",
+            ),
+            Option(
+                "--output",
+                "-o",
+                metavar="FILE",
+                type=path,
+                help="Write to this file, and print nothing.",
+            ),
+            Option(
+                "--output-folder",
+                metavar="FOLDER",
+                type=path,
+                help="Write one file for each input into this folder.",
+            ),
+            options.MERGE,
+            options.FORCE,
+            options.JOBS,
+        ],
+    ),
+    options.DETECTOR,
+    options.segment_options(),
+    options.READING,
+    Section(
+        "Raw samples",
+        [
+            options.RAW_RATE,
+            Option(
+                "--raw-channels",
+                "--channels",
+                metavar="N",
+                type=number(int),
+                default=1,
+                help="The channels in raw samples. Default: 1.",
+            ),
+            options.RAW_ENCODING,
+        ],
+    ),
+)
 
 
 def _chosen_format(output: Path | None, folder: Path | None) -> str:
@@ -33,66 +90,60 @@ def _chosen_format(output: Path | None, folder: Path | None) -> str:
     )
 
 
+def _write(detections: list[Detection], name: str, target: Path | None, force: bool) -> None:
+    """To the file, or with none to standard output."""
+    if name in _SUBTITLES and not detections[0].segments:  # readers refuse a file with no cue
+        complain(f"{detections[0].file}: no speech was found, so no subtitles were written")
+        if target and force:
+            target.unlink(missing_ok=True)  # its cues are from another run
+    elif target:
+        write_file(target, FORMATS[name].render(detections), force=force)
+    else:
+        print(FORMATS[name].render(detections), end="")
+
+
 def _write_each(
-    batch: Batch, detector: Detector, jobs: int, form: Format, folder: Path, force: bool
+    batch: Batch, detector: Detector, jobs: int, name: str, folder: Path, force: bool
 ) -> None:
     targets = {}
     for item in batch.inputs:
-        target = folder / f"{item.stem}{form.suffix}"
+        target = folder / f"{item.stem}{FORMATS[name].suffix}"
         try:
             batch.check_output(target, force)
             targets[item] = target
-        except StapesError as error:
+        except (StapesError, OSError) as error:
             batch.fail(error)
     batch.inputs = list(targets)
     for item, detection in batch.run(detector, jobs):
         try:
-            alone = detection._replace(name=item.stem.name)
-            write_file(targets[item], form.render([alone]), force=force)
+            _write([detection._replace(name=item.stem.name)], name, targets[item], force)
         except (StapesError, OSError) as error:
             batch.fail(error)
 
 
-@options.with_settings()
-@options.with_reading
 @tidy_termination()
 def command(
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(
-            readable=False, help="Audio or video files, folders of them, or - for standard input."
-        ),
-    ],
     *,
-    format_name: Annotated[
-        FormatName | None,
-        typer.Option(
-            "--format",
-            "-f",
-            case_sensitive=False,
-            help="By default the suffix of --output, rttm for --output-folder, else table.",
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write to this file, and print nothing.")
-    ] = None,
-    output_folder: Annotated[
-        Path | None, typer.Option(help="Write one file for each input into this folder.")
-    ] = None,
-    force: options.ForceOption = False,
-    model: options.ModelOption = None,
-    channel: options.ChannelOption = None,
-    jobs: options.JobsOption = 1,
-    raw_rate: options.RawRateOption = None,
-    raw_channels: Annotated[
-        int, typer.Option("--raw-channels", "--channels", help="The channels in raw samples.")
-    ] = 1,
-    raw_encoding: options.RawEncodingOption = None,
-    merge_seconds: options.MergeOption = None,
+    inputs: list[Path],
+    format_name: str | None,
+    output: Path | None,
+    output_folder: Path | None,
+    merge_seconds: float | None,
+    force: bool,
+    jobs: int,
+    model: str | None,
+    channel: int | None,
+    settings: options.Settings,
     reading: ReadOptions,
-    settings: SegmenterSettings,
+    raw_rate: int | None,
+    raw_channels: int,
+    raw_encoding: Encoding | None,
 ) -> None:
-    """Print the times at which there is speech, in seconds."""
+    """Print the times at which there is speech, in seconds.
+
+    stapes detect talk.mp3
+    stapes detect recordings -o speech.csv --jobs 0
+    """
     if output and output_folder:
         raise StapesError("give --output or --output-folder, not both")
     if raw_rate is not None and STDIN not in inputs:
@@ -108,21 +159,19 @@ def command(
         raise StapesError("standard input is a terminal: pipe audio in, or name a file")
     output = None if output == STDIN else output
     name = format_name or _chosen_format(output, output_folder)
-    form = FORMATS[name]
     raw = None if raw_rate is None else RawInput(raw_rate, raw_channels, encoding)
-    detector = Detector(load_model(model), settings, channel, reading, merge_seconds, raw)
+    detector = Detector(
+        load_model(model), SegmenterSettings(**settings), channel, reading, merge_seconds, raw
+    )
     batch = Batch(inputs)
 
     if output_folder:
-        _write_each(batch, detector, jobs, form, output_folder, force)
+        _write_each(batch, detector, jobs, name, output_folder, force)
         return batch.finish()
-    if len(batch.inputs) > 1 and not form.holds_many:
+    if len(batch.inputs) > 1 and not FORMATS[name].holds_many:
         raise StapesError(f"the {name} format holds one recording: add --output-folder FOLDER")
     if output:
         batch.check_output(output, force)
-    detections = [detection for _, detection in batch.run(detector, jobs)]
-    if detections and output:
-        write_file(output, form.render(detections), force=force)
-    elif detections:
-        emit(form.render(detections))
+    if detections := [detection for _, detection in batch.run(detector, jobs)]:
+        _write(detections, name, output, force)
     batch.finish()

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from stapes.audio.live_input import RawPcm
 from stapes.audio.reading import AudioReader, DamageWarning, ReadOptions
 from stapes.audio.samples import Encoding
-from stapes.cli.batch import STDIN, Input, Outcome, Progress
+from stapes.cli.jobs import STDIN, Input, Outcome, Progress
+from stapes.cli.options import check_reading
 from stapes.detection import detect_recording
-from stapes.errors import StapesError, describe
+from stapes.errors import StapesError
 from stapes.escaping import printable
-from stapes.labels.writing import STDIN_NAME, Detection
+from stapes.labels.writing import Detection
 from stapes.merging import merge_segments
 from stapes.model import Model
 from stapes.segments import SegmenterSettings, check_range
@@ -59,12 +60,6 @@ def picture_notes(reader: AudioReader) -> list[str]:
     return [dropped] if reader.has_picture else []
 
 
-def failure(file: str, error: StapesError | OSError) -> str:
-    """The error's message, beginning with the input's name."""
-    message = describe(error)
-    return message if message.startswith(f"{file}:") else f"{file}: {message}"
-
-
 @dataclass(frozen=True)
 class Detector:
     """Everything that is needed to find the segments of one input."""
@@ -77,31 +72,34 @@ class Detector:
     raw: RawInput | None = None
 
     def __post_init__(self) -> None:
+        check_reading(self.reading)
         self._capped().packed(self.model.step_samples)  # refuse bad settings once, not per file
 
-    def __call__(self, item: Input, progress: Progress | None) -> Outcome[Detection]:
-        """The input's segments, or what went wrong."""
-        file = STDIN_NAME if item.path == STDIN else str(item.path)
+    def __call__(self, item: Input, outcome: Outcome[Detection], progress: Progress | None) -> None:
+        """The job of ``stapes detect``."""
         try:
-            with self._open(item.path) as source:
-                start = source.start_seconds
-                length = self._expected_end(source) - start
-                segments, end = detect_recording(
-                    source,
-                    self.model,
-                    self.channel,
-                    progress and (lambda seconds: progress(min((seconds - start) / length, 1))),
-                    **vars(self._capped()),
-                )
-                notes = notes_on(source, self.reading)
-        except (StapesError, OSError) as error:
-            message = failure(file, error)
-            if item.path == STDIN and "not a readable" in message:
-                message += "; for raw PCM, give --raw-rate"
-            return Outcome(error=message)
+            outcome.result = self.detect(item, outcome.notes, progress)
+        except StapesError as error:
+            if item.path == STDIN and "not a readable" in str(error):
+                raise StapesError(f"{error}; for raw PCM, give --raw-rate") from None
+            raise
+
+    def detect(self, item: Input, notes: list[str], progress: Progress | None) -> Detection:
+        """The input's segments. What else the user should know is added to ``notes``."""
+        with self._open(item.path) as source:
+            start = source.start_seconds
+            length = self._expected_end(source) - start
+            segments, end = detect_recording(
+                source,
+                self.model,
+                self.channel,
+                progress and (lambda seconds: progress(min((seconds - start) / length, 1))),
+                **vars(self._capped()),
+            )
+            notes += notes_on(source, self.reading)
         if self.merge_seconds:
             segments = merge_segments(segments, self.merge_seconds)
-        return Outcome(Detection(file, item.name, end - start, segments, start), notes)
+        return Detection(item.file, item.name, end - start, segments, start)
 
     def _capped(self) -> SegmenterSettings:
         """The segmenter cuts what is too long to merge, as it knows the least speech-like point."""

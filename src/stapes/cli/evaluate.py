@@ -1,106 +1,189 @@
 """``stapes evaluate``: score detectors against labelled audio."""
 
 import json
+import sys
 import warnings
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-import typer
-
+from stapes.audio.reading import DamageWarning, ReadOptions
 from stapes.cli.console import complain
-from stapes.cli.options import AllowDamageOption, SpeechLabels, TrackOption
+from stapes.cli.options import ALLOW_DAMAGE, FORCE, SPEECH_LABEL, TRACK
+from stapes.cli.parser import Option, Section, number, path
 from stapes.errors import StapesError, require
 from stapes.files import check_writable, write_file
 
 if TYPE_CHECKING:
     from stapes.evaluation.sets.recordings import Kind
 
-_SETS, _DETECTORS, _MEASURES, _OUTPUT = "Sets", "Detectors", "Measures", "Output"
+
+def _paths(flag: str, value: str, text: str) -> Option:
+    return Option(flag, metavar=value, action="append", type=path, help=f"{text} Repeatable.")
 
 
-def _option(panel: str, text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+SECTIONS = (
+    Section(
+        "Sets",
+        [
+            Option(
+                "folders",
+                metavar="FOLDER",
+                nargs="*",
+                default=[],
+                type=path,
+                help="Sets of audio with labels beside it: RTTM, TextGrid, CSV or Audacity.",
+            ),
+            _paths("--no-speech", "FOLDER", "A folder that holds no speech."),
+            _paths("--words", "FOLDER", "A folder of clips of one short word each."),
+            Option(
+                "--ava",
+                metavar="FOLDER",
+                type=path,
+                help="A folder of AVA-Speech videos or 15-minute cuts.",
+            ),
+            Option(
+                "--ava-labels",
+                metavar="FILE",
+                type=path,
+                help="AVA's label file, if it is not in that folder.",
+            ),
+            Option(
+                "--ava-subset",
+                metavar="N",
+                type=number(int, 1),
+                help="Draw this many AVA videos, stratified by condition.",
+            ),
+            SPEECH_LABEL,
+            TRACK,
+            ALLOW_DAMAGE,
+        ],
+    ),
+    Section(
+        "Detectors",
+        [
+            Option(
+                "--model",
+                "-m",
+                metavar="MODEL",
+                action="append",
+                help="A Stapes model's name or path, or `all`. Repeatable.",
+            ),
+            Option(
+                "--peer",
+                metavar="NAME",
+                action="append",
+                help="silero, livekit, ten-vad, earshot, pulsevad, webrtc, webrtc-1, or `all` that "
+                "are installed. Repeatable. "
+                "Add `-cold` to any name to restart it for every 200 ms window.",
+            ),
+            _paths("--scores", "FILE", "Anyone's scores: a CSV of file, start, end and score."),
+            _paths(
+                "--offline-scores",
+                "FILE",
+                "The same, for scores that used later audio. They are shown apart.",
+            ),
+            Option(
+                "--baseline",
+                metavar="NAME",
+                help="The one to compare with. Default: the first not ours.",
+            ),
+        ],
+    ),
+    Section(
+        "Measures",
+        [
+            Option(
+                "--threshold",
+                metavar="P",
+                type=number(float, 0, 1),
+                help="Flag scores from this up. Default: 0.5.",
+            ),
+            Option(
+                "--validation",
+                metavar="FOLDER",
+                type=path,
+                help="Choose each threshold on this separate labelled folder.",
+            ),
+            Option(
+                "--target-recall",
+                metavar="R",
+                type=number(float, 0, 1),
+                help="The recall to reach there. Default: 0.95.",
+            ),
+            Option("--sweep", help="Also score degraded copies of the labelled audio."),
+            Option(
+                "--seed",
+                metavar="N",
+                type=number(int, 0),
+                default=0,
+                help="For the intervals and the AVA subset. Default: 0.",
+            ),
+        ],
+    ),
+    Section(
+        "Output",
+        [
+            Option("--json", dest="as_json", help="Print every figure as JSON."),
+            Option("--markdown", help="Print the tables as Markdown."),
+            Option(
+                "--html",
+                metavar="FILE",
+                type=path,
+                help="Write a report with curves and playable mistakes.",
+            ),
+            Option(
+                "--predictions",
+                metavar="FOLDER",
+                type=path,
+                help="Write the raw scores and the truth into this folder.",
+            ),
+            FORCE,
+        ],
+    ),
+)
 
 
+@contextmanager
+def _no_damage_warnings() -> Iterator[None]:
+    """A damaged file is named once, among the notes, however often it is read."""
+    with warnings.catch_warnings(action="ignore", category=DamageWarning):
+        yield
+
+
+@_no_damage_warnings()
 def command(
-    context: typer.Context,
-    folders: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            help="Sets of audio with labels beside it: RTTM, TextGrid, CSV or Audacity.",
-            show_default=False,
-        ),
-    ] = None,
-    no_speech: Annotated[
-        list[Path] | None, _option(_SETS, "A folder that holds no speech. Repeatable.")
-    ] = None,
-    words: Annotated[
-        list[Path] | None, _option(_SETS, "A folder of clips of one short word each. Repeatable.")
-    ] = None,
-    ava: Annotated[
-        Path | None, _option(_SETS, "A folder of AVA-Speech videos or 15-minute cuts.")
-    ] = None,
-    ava_labels: Annotated[
-        Path | None, _option(_SETS, "AVA's label file, if it is not in that folder.")
-    ] = None,
-    ava_subset: Annotated[
-        int | None, _option(_SETS, "Draw this many AVA videos, stratified by condition.", min=1)
-    ] = None,
-    speech_label: SpeechLabels = None,
-    track: TrackOption = None,
-    allow_damage: AllowDamageOption = False,
-    model: Annotated[
-        list[str] | None,
-        _option(
-            _DETECTORS, "A Stapes model's name or path, or `all`. Repeatable.", "--model", "-m"
-        ),
-    ] = None,
-    peer: Annotated[
-        list[str] | None,
-        _option(
-            _DETECTORS,
-            "silero, livekit, ten-vad, earshot, pulsevad, webrtc, webrtc-1, or `all` that are "
-            "installed. Repeatable. Add `-cold` to any name to restart it for every 200 ms window.",
-        ),
-    ] = None,
-    scores: Annotated[
-        list[Path] | None,
-        _option(_DETECTORS, "Anyone's scores: a CSV of file, start, end and score. Repeatable."),
-    ] = None,
-    offline_scores: Annotated[
-        list[Path] | None,
-        _option(_DETECTORS, "The same, for scores that used later audio. They are shown apart."),
-    ] = None,
-    baseline: Annotated[
-        str | None, _option(_DETECTORS, "The one to compare with. Default: the first not ours.")
-    ] = None,
-    threshold: Annotated[
-        float | None, _option(_MEASURES, "Flag scores from this up. Default: 0.5.", min=0, max=1)
-    ] = None,
-    validation: Annotated[
-        Path | None, _option(_MEASURES, "Choose each threshold on this separate labelled folder.")
-    ] = None,
-    target_recall: Annotated[
-        float | None, _option(_MEASURES, "The recall to reach there. Default: 0.95.", min=0, max=1)
-    ] = None,
-    sweep: Annotated[
-        bool, _option(_MEASURES, "Also score degraded copies of the labelled audio.", "--sweep")
-    ] = False,
-    seed: Annotated[int, _option(_MEASURES, "For the intervals and the AVA subset.", min=0)] = 0,
-    as_json: Annotated[bool, _option(_OUTPUT, "Print every figure as JSON.", "--json")] = False,
-    markdown: Annotated[
-        bool, _option(_OUTPUT, "Print the tables as Markdown.", "--markdown")
-    ] = False,
-    html: Annotated[
-        Path | None, _option(_OUTPUT, "Write a report with curves and playable mistakes.")
-    ] = None,
-    predictions: Annotated[
-        Path | None, _option(_OUTPUT, "Write the raw scores and the truth into this folder.")
-    ] = None,
-    force: Annotated[bool, _option(_OUTPUT, "Replace existing files.", "--force")] = False,
+    *,
+    folders: list[Path],
+    no_speech: list[Path] | None,
+    words: list[Path] | None,
+    ava: Path | None,
+    ava_labels: Path | None,
+    ava_subset: int | None,
+    speech_labels: list[str],
+    track: int | None,
+    allow_damage: bool,
+    model: list[str] | None,
+    peer: list[str] | None,
+    scores: list[Path] | None,
+    offline_scores: list[Path] | None,
+    baseline: str | None,
+    threshold: float | None,
+    validation: Path | None,
+    target_recall: float | None,
+    sweep: bool,
+    seed: int,
+    as_json: bool,
+    markdown: bool,
+    html: Path | None,
+    predictions: Path | None,
+    force: bool,
 ) -> None:
-    """Score detectors against labelled audio: stapes evaluate recordings/ -m tiny --peer silero"""
+    """Score detectors against labelled audio.
+
+    stapes evaluate recordings -m tiny --peer silero
+    """
     for wrong, problem in (
         (not (folders or no_speech or words or ava), "name a folder of labelled audio"),
         (as_json and markdown, "choose one of --json and --markdown"),
@@ -120,7 +203,6 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from stapes.audio.reading import DamageWarning, ReadOptions
     from stapes.evaluation.detectors.interface import ALL
     from stapes.evaluation.detectors.peers import absent_peers
     from stapes.evaluation.detectors.predictions import prediction_files
@@ -138,11 +220,9 @@ def command(
         ("no speech", no_speech),
         ("words", words),
     ]
-    # A damaged file is named once, among the notes, however often it is read.
-    context.with_resource(warnings.catch_warnings(action="ignore", category=DamageWarning))
     reading = ReadOptions(track=track, allow_damage=allow_damage)
     named = [(folder, kind) for kind, group in groups for folder in group or []]
-    sets = read_folders(named, speech_label or [], **reading)
+    sets = read_folders(named, speech_labels, **reading)
     if ava:
         sets.append(read_ava(ava, ava_labels, ava_subset, seed, **reading))
     plan = Plan(
@@ -176,4 +256,4 @@ def command(
 
         write_file(html, render_report(results), force=force)
     if results.skipped:
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -1,30 +1,48 @@
 """``stapes export``"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from stapes.cli.options import ForceOption, ModelOption
+from stapes.cli import options
+from stapes.cli.parser import Option, Section, one_of, path
+from stapes.escaping import printable
 from stapes.export.targets import Target, export_model
+
+SECTIONS = (
+    Section(
+        "Options",
+        [
+            Option(
+                "--format",
+                "-f",
+                dest="target",
+                metavar="NAME",
+                required=True,
+                **one_of(Target),
+                help=f"The runtime to write for: {', '.join(Target)}.",
+            ),
+            Option(
+                "--out",
+                "-o",
+                metavar="FOLDER",
+                required=True,
+                type=path,
+                help="The folder to write into.",
+            ),
+            options.MODEL,
+            Option("--int8", help="Give ONNX integer layers. C, JS and TFLite always have them."),
+            Option("--prefix", metavar="NAME", help="Starts every C name. Default: stapes_MODEL."),
+            options.FORCE,
+        ],
+    ),
+)
 
 
 def command(
-    target: Annotated[
-        Target,
-        typer.Option("--format", "-f", case_sensitive=False, help="The runtime to write for."),
-    ],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write into.")],
-    model: ModelOption = None,
-    int8: Annotated[
-        bool,
-        typer.Option("--int8", help="Give ONNX integer layers. C, JS and TFLite always have them."),
-    ] = False,
-    prefix: Annotated[
-        str | None, typer.Option(help="Starts every C name.", show_default="stapes_MODEL")
-    ] = None,
-    force: ForceOption = False,
+    *, target: str, out: Path, model: str | None, int8: bool, prefix: str | None, force: bool
 ) -> None:
-    """Write a model as C or JavaScript, or for ONNX, a Silero slot, TFLite or TorchScript."""
-    for path in export_model(model, target, out, int8=int8, prefix=prefix, force=force):
-        print(path)
+    """Write a model as C or JavaScript, or for ONNX, a Silero slot, TFLite or TorchScript.
+
+    stapes export --format c --model tiny --out firmware/vad
+    """
+    for file in export_model(model, target, out, int8=int8, prefix=prefix, force=force):
+        print(printable(str(file)))

@@ -7,23 +7,55 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-import typer
 from numpy.typing import NDArray
 
 from stapes.audio.live_input import Microphone, RawPcm, input_devices
-from stapes.audio.samples import to_float32
+from stapes.audio.samples import Encoding, to_float32
 from stapes.cli import options
 from stapes.cli.console import complain
+from stapes.cli.parser import Option, Section, number, path
 from stapes.errors import StapesError
 from stapes.escaping import printable
 from stapes.files import atomic_path
-from stapes.segments import Event, SegmenterSettings
+from stapes.segments import Event
 from stapes.stream import MAX_UTTERANCE_SECONDS, Stream, Utterance, UtteranceCutter
 
 _METER_CELLS = 30
+_DEFAULTS = {"max_segment_seconds": MAX_UTTERANCE_SECONDS}
+
+SECTIONS = (
+    Section(
+        "Input and output",
+        [
+            Option(
+                "--save",
+                metavar="FOLDER",
+                type=path,
+                help="Save each utterance in this folder, as a new WAV file.",
+            ),
+            Option(
+                "--device",
+                metavar="NAME",
+                help="A number or part of a name. Default: the system's.",
+            ),
+            Option("--list", dest="list_devices", help="List the input devices."),
+            Option(
+                "--channels",
+                metavar="N",
+                type=number(int),
+                default=1,
+                help="The channels to record, or in raw samples. Default: 1.",
+            ),
+            options.RAW_RATE,
+            options.RAW_ENCODING,
+        ],
+    ),
+    options.DETECTOR,
+    options.segment_options(**_DEFAULTS),
+)
 
 
 class _Display:
@@ -31,7 +63,7 @@ class _Display:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._names = (f"utterance-{number:04}.wav" for number in count(1))
+        self._names = (f"utterance-{index:04}.wav" for index in count(1))
         self._on_terminal = sys.stderr.isatty()
         self._speaking = False
         self._next_drawing = 0.0
@@ -64,10 +96,10 @@ class _Display:
     def _save(self, utterance: Utterance, folder: Path) -> Path:
         from stapes.audio.writing import write_samples
 
-        path = next(folder / name for name in self._names if not (folder / name).exists())
-        with atomic_path(path) as partial:
+        file = next(folder / name for name in self._names if not (folder / name).exists())
+        with atomic_path(file) as partial:
             write_samples(partial, utterance.audio, utterance.sample_rate)
-        return path
+        return file
 
 
 class _Stopper:
@@ -84,14 +116,12 @@ class _Stopper:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        earlier = {
-            number: signal.signal(number, self) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        earlier = {each: signal.signal(each, self) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield
         finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
+            for each, handler in earlier.items():
+                signal.signal(each, handler)
 
     def until_stopped(self, blocks: Iterator[NDArray[Any]]) -> Iterator[NDArray[Any]]:
         with suppress(KeyboardInterrupt, StopIteration):
@@ -106,22 +136,17 @@ class _Stopper:
                 yield block
 
 
-@options.with_settings(max_segment_seconds=MAX_UTTERANCE_SECONDS)
 def command(
     *,
-    save: Annotated[
-        Path | None, typer.Option(help="Save each utterance in this folder, as a new WAV file.")
-    ] = None,
-    device: Annotated[
-        str | None, typer.Option(help="A number or part of a name.", show_default="the system's")
-    ] = None,
-    list_devices: Annotated[bool, typer.Option("--list", help="List the input devices.")] = False,
-    channels: Annotated[int, typer.Option(help="The channels to record, or in raw samples.")] = 1,
-    raw_rate: options.RawRateOption = None,
-    raw_encoding: options.RawEncodingOption = None,
-    model: options.ModelOption = None,
-    channel: options.ChannelOption = None,
-    settings: SegmenterSettings,
+    save: Path | None,
+    device: str | None,
+    list_devices: bool,
+    channels: int,
+    raw_rate: int | None,
+    raw_encoding: Encoding | None,
+    model: str | None,
+    channel: int | None,
+    settings: options.Settings,
 ) -> None:
     """Show a live meter and events from the microphone. Ctrl-C stops it."""
     if list_devices:
@@ -136,7 +161,9 @@ def command(
         if raw_rate is None
         else RawPcm(stdin, raw_rate, channels, encoding)
     )
-    stream = Stream(model, source.sample_rate, channels=channels, channel=channel, **vars(settings))
+    stream = Stream(
+        model, source.sample_rate, channels=channels, channel=channel, **_DEFAULTS | settings
+    )
     if save:
         save.mkdir(parents=True, exist_ok=True)
     cutter, display, stopper = UtteranceCutter(stream), _Display(save), _Stopper()

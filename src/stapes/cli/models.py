@@ -1,12 +1,26 @@
 """``stapes models``"""
 
 import json
-from typing import Annotated
 
-import typer
-
+from stapes.cli.parser import Option, Section
 from stapes.model import DEFAULT_MODEL, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
+
+SECTIONS = (
+    Section(
+        "Options",
+        [
+            Option(
+                "models",
+                metavar="MODEL",
+                nargs="*",
+                default=[],
+                help="Names or model files. Default: all shipped.",
+            ),
+            Option("--json", dest="as_json", help="Print a list of objects."),
+        ],
+    ),
+)
 
 _HEADINGS = {
     "frontend": "frontend",
@@ -44,12 +58,7 @@ def _cell(value: object) -> str:
     )
 
 
-def command(
-    models: Annotated[
-        list[str] | None, typer.Argument(help="Names or model files.", show_default="all shipped")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
-) -> None:
+def command(*, models: list[str], as_json: bool) -> None:
     """List the models with their parameters, bytes and multiply-adds."""
     records = [_facts(choice) for choice in models or shipped_models()]
     if as_json:

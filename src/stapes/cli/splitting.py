@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from stapes.audio.excerpts import ExcerptWriter
+from stapes.audio.excerpts import ExcerptWriter, check_is_file
 from stapes.audio.reading import AudioReader
 from stapes.audio.writing import Conversion, lossless_suffix
-from stapes.cli.batch import Batch, Input, Outcome, Progress
-from stapes.cli.detecting import Detector, failure, open_audio, picture_notes
-from stapes.errors import StapesError
-from stapes.files import NO_ROOM, atomic_path
+from stapes.cli.batch import Batch
+from stapes.cli.detecting import Detector, open_audio, picture_notes
+from stapes.cli.jobs import Input, Outcome, Progress
+from stapes.files import atomic_path
 from stapes.segments import Segment
 
 MANIFEST_NAME = "manifest.jsonl"
@@ -63,25 +63,17 @@ class Splitter:
     min_clip_seconds: float
     force: bool
 
-    def __call__(self, item: Input, progress: Progress | None) -> Outcome[Clips]:
-        """The clips that were written, and what went wrong. A full disk ends the whole run."""
-        found = self.detector(item, progress)
-        if found.result is None:
-            return Outcome(error=found.error)
-        segments = found.result.segments
+    def __call__(self, item: Input, outcome: Outcome[Clips], progress: Progress | None) -> None:
+        """Write the input's clips. After a failure, the result still lists those written."""
+        check_is_file(item.path)
+        segments = self.detector.detect(item, outcome.notes, progress).segments
         kept = [each for each in segments if round(each.duration, 7) >= self.min_clip_seconds]
-        clips = Clips([], len(segments) - len(kept))
-        if not kept:
-            return Outcome(clips, found.notes)
-        try:
+        outcome.result = Clips([], len(segments) - len(kept))
+        if kept:
             with open_audio(item.path, self.detector.reading) as reader:
                 for line in self._cut(item, reader, kept):
-                    clips.lines.append(line)
-                return Outcome(clips, found.notes + picture_notes(reader))
-        except (StapesError, OSError) as error:
-            if isinstance(error, OSError) and error.errno in NO_ROOM:
-                raise
-            return Outcome(clips, found.notes, failure(str(item.path), error))
+                    outcome.result.lines.append(line)
+                outcome.notes += picture_notes(reader)
 
     def _cut(self, item: Input, reader: AudioReader, segments: list[Segment]) -> Iterator[str]:
         """Write each clip, and then yield its line."""

@@ -2,67 +2,108 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from stapes.cli.options import ForceOption
+from stapes.cli.options import FORCE, SPEECH_LABEL
+from stapes.cli.parser import Option, Section, number, path
 from stapes.errors import StapesError, require
 
 _ONLY_FLOATS = "The recipe does not end with a quantised model, so there are only float weights."
 
 
-def _folders(kind: str) -> Any:
-    text = f"A folder of {kind}, in place of the recipe's. Repeat for more."
-    return typer.Option(help=text, show_default=False, rich_help_panel="Data")
+def _folders(flag: str, kind: str) -> Option:
+    text = f"A folder of {kind}, in place of the recipe's. Repeatable."
+    return Option(flag, metavar="FOLDER", action="append", type=path, help=text)
+
+
+SECTIONS = (
+    Section(
+        "Data",
+        [
+            _folders("--speech", "speech"),
+            _folders("--noise", "noise"),
+            _folders("--music", "instrumental music"),
+            _folders("--rooms", "room impulse responses"),
+            _folders("--recordings", "whole recordings"),
+            SPEECH_LABEL,
+        ],
+    ),
+    Section(
+        "The run",
+        [
+            Option(
+                "recipes",
+                metavar="RECIPE",
+                nargs="+",
+                help="A recipe's name or TOML file, or several to run in turn.",
+            ),
+            Option(
+                "--output",
+                "-o",
+                metavar="FOLDER",
+                type=path,
+                default=Path("runs"),
+                help="The folder for the model and its result. Default: runs.",
+            ),
+            Option("--name", metavar="NAME", help="The model's name. Default: the recipe's."),
+            Option("--start", metavar="MODEL", help="The model to start from: a name or a path."),
+            Option("--seed", metavar="N", type=number(int, 0), help="In place of the recipe's."),
+            Option(
+                "--set",
+                dest="settings",
+                metavar="KEY=VALUE",
+                action="append",
+                default=[],
+                help="Change a setting: `stages.0.steps=500`. Repeatable.",
+            ),
+            Option(
+                "--cache",
+                metavar="FOLDER",
+                type=path,
+                help="The folder for labels and scenes. Default: OUTPUT/cache.",
+            ),
+            Option(
+                "--jobs",
+                "-j",
+                metavar="N",
+                type=number(int, 1),
+                help="Processes that prepare data. Default: all cores.",
+            ),
+            Option(
+                "--device",
+                metavar="NAME",
+                default="auto",
+                help="auto, cpu, cuda or cuda:N. Default: auto.",
+            ),
+            FORCE,
+        ],
+    ),
+)
 
 
 def command(
-    recipes: Annotated[
-        list[Path],
-        typer.Argument(help="A TOML recipe, or several to run in turn.", show_default=False),
-    ],
-    speech: Annotated[list[Path] | None, _folders("speech")] = None,
-    noise: Annotated[list[Path] | None, _folders("noise")] = None,
-    music: Annotated[list[Path] | None, _folders("instrumental music")] = None,
-    rooms: Annotated[list[Path] | None, _folders("room impulse responses")] = None,
-    recordings: Annotated[list[Path] | None, _folders("whole recordings")] = None,
-    speech_label: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="A label that means speech in the recordings' label files. Repeat for more.",
-            show_default=False,
-            rich_help_panel="Data",
-        ),
-    ] = None,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder for the model and its result.")
-    ] = Path("runs"),
-    name: Annotated[
-        str | None, typer.Option(help="The model's name. The default is the recipe's.")
-    ] = None,
-    start: Annotated[
-        str | None, typer.Option(help="The model to start from: a name or a path.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's.")] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting: `stages.0.steps=500`."),
-    ] = None,
-    cache: Annotated[
-        Path | None,
-        typer.Option(help="The folder for labels and scenes. The default is OUTPUT/cache."),
-    ] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            "--jobs", "-j", min=1, help="Processes that prepare data. Default: all cores."
-        ),
-    ] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    force: ForceOption = False,
+    *,
+    recipes: list[str],
+    speech: list[Path] | None,
+    noise: list[Path] | None,
+    music: list[Path] | None,
+    rooms: list[Path] | None,
+    recordings: list[Path] | None,
+    speech_labels: list[str],
+    output: Path,
+    name: str | None,
+    start: str | None,
+    seed: int | None,
+    settings: list[str],
+    cache: Path | None,
+    jobs: int | None,
+    device: str,
+    force: bool,
 ) -> None:
-    """Train, compress or fine-tune a model from a recipe. Run it again to resume."""
+    """Train, compress or fine-tune a model from a recipe. Run it again to resume.
+
+    stapes train fine-tune --start tiny --recordings FOLDER
+    """
     require("train", "torch", "pydantic", "safetensors")
     from stapes.training.recipe import FOLDER_KEYS, Recipe, load_recipe, parse_override
 
@@ -71,12 +112,12 @@ def command(
         "seed": seed,
         "start": start,
     }
-    given["data.speech_labels"] = speech_label
+    given["data.speech_labels"] = speech_labels
     overrides: dict[str, Any] = {
         key: value for key, value in given.items() if value not in (None, [])
     }
-    overrides |= dict(map(parse_override, settings or []))
-    named = {name or path.stem: (path, load_recipe(path, overrides)) for path in recipes}
+    overrides |= dict(map(parse_override, settings))
+    named = {name or file.stem: (file, load_recipe(file, overrides)) for file in map(path, recipes)}
     if len(named) < len(recipes):
         raise StapesError("these recipes would write models of the same name")
     if any(stage.kind == "prune" for _, recipe in named.values() for stage in recipe.stages):
@@ -87,8 +128,8 @@ def command(
     from stapes.training.prerequisites import prerequisites
 
     plans: dict[str, Recipe] = {}
-    for model, (path, recipe) in named.items():
-        for needed, plan in prerequisites(path, recipe, output, overrides).items():
+    for model, (file, recipe) in named.items():
+        for needed, plan in prerequisites(file, recipe, output, overrides).items():
             plans.setdefault(needed, plan)
         plans[model] = recipe
     cache, jobs = cache or output / "cache", jobs or os.cpu_count() or 1
