@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stapes.audio.live_input import RawPcm
-from stapes.audio.reading import AudioReader, DamageWarning, ReadOptions
+from stapes.audio.reading import AudioReader, ReadingWarning, ReadOptions
 from stapes.audio.samples import Encoding
 from stapes.cli.jobs import STDIN, Input, Outcome, Progress
 from stapes.cli.options import check_reading
@@ -33,10 +33,10 @@ class RawInput(NamedTuple):
 
 @contextmanager
 def open_audio(path: Path, reading: ReadOptions) -> Iterator[AudioReader]:
-    """A file or standard input. Damage is left for ``notes_on`` to tell of."""
+    """A file or standard input. Its warnings are left for ``notes_on`` to tell of."""
     source: Any = sys.stdin.buffer if path == STDIN else path
     with (
-        warnings.catch_warnings(action="ignore", category=DamageWarning),
+        warnings.catch_warnings(action="ignore", category=ReadingWarning),
         AudioReader(source, **reading) as reader,
     ):
         yield reader

@@ -149,16 +149,28 @@ _SETTINGS = {
     "min_speech_seconds": ("S", "Segments with less speech than this are dropped."),
     "min_silence_seconds": ("S", "Shorter pauses end no segment."),
     "pad_seconds": ("S", "Added at both ends of a segment."),
+    "pad_start_seconds": ("S", "Added before a segment, in place of --pad-seconds."),
+    "pad_end_seconds": ("S", "Added after a segment, in place of --pad-seconds."),
     "max_segment_seconds": ("S", "Split longer segments at the least speech-like point."),
+    "min_evidence": (
+        "E",
+        "How much sure speech a segment needs. More gives fewer false segments and fewer "
+        "single words; 0 asks for none. Default: the model's.",
+    ),
+    "ignore_below_db": ("DB", "Drop talk that is this far under the main talker, such as 25."),
+    "sleep": (None, "Skip the network while the room is quiet, as firmware can."),
 }
 
 
 def segment_options(**defaults: float) -> Section:
     """The options that become a command's ``settings``. Its own ``defaults`` are for the help."""
-    shown = vars(SegmenterSettings(**defaults))
     options = []
-    for name, (value, text) in _SETTINGS.items():
+    for name, default in vars(SegmenterSettings(**defaults)).items():
+        value, text = _SETTINGS[name]
         flags = [f"--{name.replace('_', '-')}", *["--threshold"] * (name == "start_threshold")]
-        default = "" if shown[name] is None else f" Default: {shown[name]:g}."
-        options.append(Option(*flags, metavar=value, type=number(float), help=text + default))
+        kind = number(int if name == "ignore_below_db" else float)
+        details = {"metavar": value, "type": kind} if value else {}
+        options.append(
+            Option(*flags, help=f"{text} Default: {default:g}." if default else text, **details)
+        )
     return Section("Segments", options, gather="settings")

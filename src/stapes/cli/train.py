@@ -25,6 +25,7 @@ SECTIONS = (
             _folders("--music", "instrumental music"),
             _folders("--rooms", "room impulse responses"),
             _folders("--recordings", "whole recordings"),
+            _folders("--wordless", "laughs, coughs and other wordless voices"),
             SPEECH_LABEL,
         ],
     ),
@@ -89,6 +90,7 @@ def command(
     music: list[Path] | None,
     rooms: list[Path] | None,
     recordings: list[Path] | None,
+    wordless: list[Path] | None,
     speech_labels: list[str],
     output: Path,
     name: str | None,
@@ -107,7 +109,7 @@ def command(
     require("train", "torch", "pydantic", "safetensors")
     from stapes.training.recipe import FOLDER_KEYS, Recipe, load_recipe, parse_override
 
-    folders = zip(FOLDER_KEYS, (speech, noise, music, rooms, recordings), strict=True)
+    folders = zip(FOLDER_KEYS, (speech, noise, music, rooms, recordings, wordless), strict=True)
     given: dict[str, Any] = {f"data.{key}": paths for key, paths in folders} | {
         "seed": seed,
         "start": start,
