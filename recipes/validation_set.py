@@ -8,10 +8,8 @@ whisper are the evaluation sweep's, which training never hears.
 """
 
 import argparse
-import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +21,14 @@ from stapes.corpus.labellers import close_pauses
 from stapes.corpus.pools import Corpus, Pool, load_corpus
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
-from stapes.corpus.signals import levelled, stretched, white
+from stapes.corpus.signals import levelled, white
 from stapes.corpus.store import StoredClip
 from stapes.degradations import SWEEP
 from stapes.files import write_file
 from stapes.labels.grid import runs
 from stapes.training.recipe import load_recipe
 
-ROLES = ("speech", "noise", "music", "rooms")
+ROLES = ("speech", "noise", "music", "wordless", "rooms")
 SCENES = 80
 SHORTEST_PAUSE_FRAMES = 20
 KINDS = ("distant", "whisper", "shout", "high_voice", "codec", "hard", "lookalike", "no_speech")
@@ -45,9 +43,6 @@ CONDITIONS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "learners": ({}, ()),
 }
 """What each changes in the plain scenes, and the sweep's changes that its scenes take in turn."""
-VOCAL = re.compile("laugh|cough|sneeze|cry|breath|snor")
-VOCAL_STRETCHES = (11, 13, 16, 19, 22, 26)
-"""Few wordless voices are held out, so each is played at these sixteenths of its length."""
 
 
 def write_speech(folder: Path, corpus: Corpus) -> None:
@@ -65,14 +60,11 @@ def write_speech(folder: Path, corpus: Corpus) -> None:
             write_file(path.with_suffix(".txt"), "".join(f"{a}\t{b}\tspeech\n" for a, b in spans))
 
 
-def write_sounds(
-    folder: Path, clips: Iterable[StoredClip], stretches: Iterable[int] = (16,)
-) -> None:
-    """Each clip at each speed, over faint hiss."""
-    for index, (stored, stretch) in enumerate(product(clips, stretches)):
+def write_sounds(folder: Path, clips: Iterable[StoredClip]) -> None:
+    """Each clip, over faint hiss."""
+    for index, stored in enumerate(clips):
         rng = np.random.default_rng(index)
-        sound = stretched(stored.audio(0, 2000), stretch)
-        audio = np.pad(levelled(sound, rng.uniform(-36, -16)), (4000, 8000))
+        audio = np.pad(levelled(stored.audio(0, 2000), rng.uniform(-36, -16)), (4000, 8000))
         audio += white(rng, len(audio)) * np.float32(5e-4)
         write_file(folder / f"{index}-{stored.clip.path.name}", wav_bytes(to_int16(audio)))
 
@@ -90,15 +82,11 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("runs/cache"), help="as for training")
     options = parser.parse_args()
     corpus = held_out(options.corpus, options.cache)
-    vocal = {stored for stored in corpus.noise.clips if VOCAL.search(stored.clip.category or "")}
     write_speech(options.folder / "speech", corpus)
-    write_sounds(options.folder / "noise", (c for c in corpus.noise.clips if c not in vocal))
-    write_sounds(
-        options.folder / "vocal", (c for c in corpus.noise.clips if c in vocal), VOCAL_STRETCHES
-    )
+    write_sounds(options.folder / "noise", corpus.noise.clips)
+    write_sounds(options.folder / "vocal", corpus.wordless.clips[::2])
     write_sounds(options.folder / "music", corpus.music.clips)
-    words = (c for c in corpus.speech.clips if c.clip.source.endswith("_commands"))
-    write_sounds(options.folder / "words", words)
+    write_sounds(options.folder / "words", corpus.words.clips)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def telephoned(rng: Rng, audio: Audio) -> Audio:
     if rng.random() < 0.55:
         coded = _gsm(samples)
     else:
-        coded = to_float32(through_codec(samples, "g723_1", "g723_1", 6300))
+        coded = to_float32(through_codec(samples, "g723_1", "wav", 6300))
     return levelled(coded) * np.float32(active_level(audio))
 
 

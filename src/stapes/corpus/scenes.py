@@ -29,6 +29,7 @@ from stapes.corpus.signals import (
     levelled,
     log_uniform,
     random_curve,
+    white,
 )
 from stapes.corpus.talk import Talk, conversation, reading, words
 from stapes.labels.grid import FRAME_SAMPLES
@@ -181,6 +182,22 @@ def _lone(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Sc
     return Scene(microphone.record(rng, audio, level_db), talk.scores)
 
 
+def _alone(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
+    """Single words, or one kind of sound that is not speech, with nothing else but faint hiss."""
+    talk, kind = Talk.silent(), rng.random()
+    if speaks:
+        talk = lone_sounds(rng, corpus, 1, syllable_share=0.1)
+        audio = filtered(talk.audio, band_curve(20, 3900 if kind < 0.5 else 7900))
+    elif kind < 0.4 and corpus.wordless:
+        audio = background.wordless(rng, corpus)
+    elif pool := corpus.music if kind > 0.85 else corpus.noise:
+        audio = background.continuous(rng, pool, vary=False)
+    else:
+        audio = background.lookalike(rng, corpus)
+    audio = levelled(audio, rng.uniform(-42, -16)) + levelled(white(rng), rng.uniform(-85, -62))
+    return Scene(to_int16(audio), talk.scores)
+
+
 def _on_hold(rng: Rng, corpus: Corpus) -> Scene:
     """Music alone, down a telephone line."""
     audio = codecs.telephoned(rng, background.continuous(rng, corpus.music))
@@ -240,6 +257,8 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):
         return _recording(rng, corpus)
+    if settings.style == "alone":
+        return _alone(rng, corpus, speaks)
     if not speaks and chance(rng, settings.signal_share):
         return _signals(rng, corpus, settings)
     if not speaks and corpus.music and chance(rng, settings.telephone_share):

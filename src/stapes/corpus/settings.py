@@ -54,9 +54,9 @@ class TargetSettings(Table):
 
 
 class SceneSettings(Table):
-    """How many eight-second scenes to mix, and how. The paper's style fixes its own shares."""
+    """How many eight-second scenes to mix, and how. The other styles fix their own shares."""
 
-    style: Literal["conversation", "paper"] = "conversation"
+    style: Literal["conversation", "paper", "alone"] = "conversation"
     seed: int = Field(default=0, ge=0)
     count: int = Field(default=8000, ge=1, le=10_000_000)
     validation_count: int = Field(default=1000, ge=1, le=100_000)

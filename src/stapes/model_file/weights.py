@@ -22,8 +22,10 @@ from numpy.typing import NDArray
 from stapes.errors import StapesError
 from stapes.model_file.layers import Frontend, LayerKind, check_kind
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NORM_EPSILON = 1e-5
+_EVIDENCE_KEYS = ("second_look_steps", "second_look_weight", "min_evidence")
+"""What format 3 adds."""
 
 Floats = NDArray[np.float32]
 
@@ -34,9 +36,9 @@ class LayerSpec:
 
     Its entries in the state are ``layers.I.conv.*`` and ``layers.I.norm.*``, named and shaped as
     torch's ``Conv1d`` and ``BatchNorm1d``. A ``projected`` skip first passes through
-    ``layers.I.skip_conv`` and ``layers.I.skip_norm``. A last layer of two channels holds the
-    live and the settled logit where the model has ``settled_steps``. In any other model it scores
-    (other, speech), and their difference is the logit.
+    ``layers.I.skip_conv`` and ``layers.I.skip_norm``. Where the model has ``settled_steps``, the
+    last layer holds the live logit, the settled one and any second look. In any other model, a last
+    layer of two channels scores (other, speech), and their difference is the logit.
     """
 
     kind: LayerKind
@@ -78,6 +80,11 @@ class FloatModel:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     settled_steps: int = 0
     """How many steps late the second output is. At 0 there is one output, which serves as both."""
+    second_look_steps: int = 0
+    """How many steps late the third output is, or 0 for none."""
+    second_look_weight: int = 1
+    min_evidence: float = 0.0
+    """These two are the segmenter's, and pass to the integer model."""
 
     @property
     def causal(self) -> bool:
@@ -151,15 +158,18 @@ def count_parameters(frontend: Frontend, layers: Sequence[LayerSpec]) -> int:
 
 
 def encode_weights(model: FloatModel) -> bytes:
-    """The contents of a weights file, in format 1 where that can hold the model."""
+    """The contents of a weights file, in the oldest format that can hold the model."""
     description: dict[str, Any] = {
         "version": 1,
         "frontend": asdict(model.frontend),
         "layers": [asdict(spec) for spec in model.layers],
         "metadata": dict(model.metadata),
     }
-    if model.settled_steps or model.frontend.name == "frugal":
-        description.update(version=FORMAT_VERSION, settled_steps=model.settled_steps)
+    if model.second_look_steps or model.min_evidence:
+        description.update(version=3, settled_steps=model.settled_steps)
+        description |= {key: getattr(model, key) for key in _EVIDENCE_KEYS}
+    elif model.settled_steps or model.frontend.name == "frugal":
+        description.update(version=2, settled_steps=model.settled_steps)
     else:
         sizes = description["frontend"]
         description["frontend"] = {"family": sizes.pop("name"), **sizes}
@@ -185,8 +195,8 @@ def load_weights(path: Path) -> FloatModel:
             description["settled_steps"] = 0
         frontend = Frontend(**description["frontend"])
         layers = tuple(LayerSpec(**spec) for spec in description["layers"])
-        settled_steps = description["settled_steps"]
-        model = FloatModel(frontend, layers, state, description["metadata"], settled_steps)
+        keys = ("metadata", "settled_steps", *_EVIDENCE_KEYS * (description["version"] > 2))
+        model = FloatModel(frontend, layers, state, **{key: description[key] for key in keys})
         expected = state_shapes(frontend, layers)
     except (safetensors.SafetensorError, json.JSONDecodeError, LookupError, TypeError) as error:
         raise StapesError(f"{path}: not a Stapes float weights file ({error})") from error

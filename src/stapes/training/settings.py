@@ -27,6 +27,8 @@ class StreamingNetwork(Table):
     frontend: Literal["streaming", "frugal"] = "streaming"
     settled_ms: Annotated[int, Field(ge=0, le=256)] = 0
     """How late a second, settled output is. At 0 there is none."""
+    second_look_ms: Annotated[int, Field(ge=0, le=512)] = 0
+    """How late a third output is, which judges doubtful sounds. At 0 there is none."""
     bands: Annotated[int, Field(ge=4, le=40)] = 32
     channels: Annotated[int, Field(ge=1, le=1024)] = 12
     kernel: Annotated[int, Field(ge=2, le=64)] = 4
@@ -41,8 +43,12 @@ class StreamingNetwork(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.settled_ms % (step_ms := self.step_samples * 1000 // SAMPLE_RATE):
-            raise ValueError(f"settled_ms must be a multiple of this frontend's {step_ms} ms step")
+        step_ms = self.step_samples * 1000 // SAMPLE_RATE
+        for name in ("settled_ms", "second_look_ms"):
+            if getattr(self, name) % step_ms:
+                raise ValueError(f"{name} must be a multiple of this frontend's {step_ms} ms step")
+        if self.second_look_ms and not 0 < self.settled_ms < self.second_look_ms:
+            raise ValueError("a second look comes after a settled output: set a lower settled_ms")
         return self
 
 
@@ -76,6 +82,7 @@ class Training(Table):
     temperature: PositiveFloat = 2.0
     freeze_norms: bool = False
     settled_weight: NonNegativeFloat = 0.5
+    second_look_weight: NonNegativeFloat = 0.5
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -8,7 +8,7 @@ from stapes.model_file.layers import LOGIT_SCALE
 from stapes.model_file.weights import FloatModel
 from stapes.training.examples import TEACHER_ONLY
 from stapes.training.loop.rows import Batch
-from stapes.training.network.modules import LIVE, SETTLED, Scoring
+from stapes.training.network.modules import LIVE, SECOND_LOOK, SETTLED, Scoring, output
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.settings import Angle, Training
 from stapes.training.stages.quantise import Reals
@@ -16,6 +16,10 @@ from stapes.training.stages.quantise import Reals
 _ONSET_SAMPLES = 1536
 _SEGMENT_SAMPLES = 2048
 """About the shortest sound that gives a segment."""
+_SPREAD_SAMPLES = 1536
+"""The second look calls a step speech if there is any this near, so that a short word has time
+to gather evidence."""
+_EASY_WEIGHT = 0.25
 
 
 class Objective(nn.Module):
@@ -31,9 +35,24 @@ class Objective(nn.Module):
         loss = self._task_loss(outputs, LIVE, batch)
         if self.network.settled_steps:
             loss = loss + self.settings.settled_weight * self._task_loss(outputs, SETTLED, batch)
+        if self.network.second_look_steps:
+            loss = loss + self.settings.second_look_weight * self._second_look(outputs, batch)
         if weight := self.settings.false_segment_weight:
-            loss = loss + weight * self._false_segments(outputs[..., SETTLED], batch)
+            loss = loss + weight * self._false_segments(output(outputs, SETTLED), batch)
         return loss
+
+    def _second_look(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """It is only asked about what the settled output flags, so those steps count most."""
+        reach = _SPREAD_SAMPLES // self.network.frontend.step_samples
+
+        def spread(values: Tensor) -> Tensor:
+            return functional.max_pool1d(values[:, None], 2 * reach + 1, 1, reach)[:, 0]
+
+        losses = self._losses(outputs, SECOND_LOOK, spread(batch.targets), batch)
+        flagged = spread(outputs[..., SETTLED].detach()).sigmoid()
+        # Speech is flagged more often than not, and must not crowd out the rare false alarms.
+        weights = _EASY_WEIGHT + flagged * (1 + 2 * batch.negative)
+        return (losses * weights)[:, : -self.network.second_look_steps].mean()
 
     def _false_segments(self, logits: Tensor, batch: Batch) -> Tensor:
         """The loss of the most speech-like stretch in each scene that has no speech."""
@@ -41,17 +60,22 @@ class Objective(nn.Module):
         stretches = functional.avg_pool1d(logits[:, None], min(steps, logits.shape[1]), 1)
         return (functional.softplus(stretches.amax(2)) * batch.negative).mean()
 
-    def _task_loss(self, outputs: Tensor, output: int, batch: Batch) -> Tensor:
-        settings, logits = self.settings, outputs[..., output]
-        smoothing = settings.label_smoothing
-        targets = batch.targets * (1 - smoothing) + smoothing / 2 if smoothing else batch.targets
+    def _losses(self, outputs: Tensor, which: int, targets: Tensor, batch: Batch) -> Tensor:
+        settings, logits = self.settings, outputs[..., which]
+        if smoothing := settings.label_smoothing:
+            targets = targets * (1 - smoothing) + smoothing / 2
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         if batch.teacher is not None:
-            divergence = _divergence(batch.teacher[..., output], logits, settings.temperature)
+            divergence = _divergence(output(batch.teacher, which), logits, settings.temperature)
             mixed = torch.lerp(losses, divergence, settings.teacher_weight)
             losses = torch.where(batch.targets == TEACHER_ONLY, divergence, mixed)
+        return losses
+
+    def _task_loss(self, outputs: Tensor, which: int, batch: Batch) -> Tensor:
+        settings, logits = self.settings, outputs[..., which]
+        losses = self._losses(outputs, which, batch.targets, batch)
         # A lone window has no onset, and a settled output is never late for one.
-        if settings.onset_weight and logits.shape[1] > 1 and output == LIVE:
+        if settings.onset_weight and logits.shape[1] > 1 and which == LIVE:
             onsets = _onsets(batch.targets.relu(), self._onset_steps)
             losses = losses * (1 + settings.onset_weight * onsets)
         loss = self._weighted_mean(losses, batch)
@@ -111,15 +135,13 @@ class AngleObjective(Objective):
         self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
 
     def forward(self, batch: Batch) -> Tensor:
-        *_, features, output = self._tensors(batch.features)
+        *_, features, codes = self._tensors(batch.features)
         directions = functional.normalize(features * self.scale, dim=-1, eps=1e-3)
         other, speech = (directions @ self.prototypes.T).unbind(-1)
         losses = torch.lerp(self._pull(other, speech), self._pull(speech, other), batch.targets)
         loss = self._weighted_mean(losses, batch)
         if self.angle.task_weight:
-            loss = loss + self.angle.task_weight * self._task_loss(
-                output * LOGIT_SCALE, LIVE, batch
-            )
+            loss = loss + self.angle.task_weight * self._task_loss(codes * LOGIT_SCALE, LIVE, batch)
         return loss
 
     def _pull(self, own: Tensor, other: Tensor) -> Tensor:

@@ -99,7 +99,7 @@ class Rows:
         """The network's aligned outputs for every row, backed by a temporary file."""
         network.to(device).eval()
         resident = self.resident(device)
-        shape = (*self.targets.shape, 1 + bool(network.settled_steps))
+        shape = (*self.targets.shape, len(network.delays))
         with tempfile.TemporaryFile() as file:
             logits = np.memmap(file, np.float32, "w+", shape=shape)
         for part in self._parts(device):

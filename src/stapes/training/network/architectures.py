@@ -20,6 +20,11 @@ class Shape(NamedTuple):
     frontend: Frontend
     layers: tuple[LayerSpec, ...]
     settled_steps: int = 0
+    second_look_steps: int = 0
+
+    @classmethod
+    def of(cls, model: FloatModel) -> "Shape":
+        return cls(model.frontend, model.layers, model.settled_steps, model.second_look_steps)
 
 
 def describe_network(
@@ -29,8 +34,9 @@ def describe_network(
     if isinstance(settings, WindowNetwork):
         return Shape(window_frontend(settings.context_ms), _window_layers())
     frontend = Frontend(settings.frontend, settings.bands, settings.step_samples)
-    settled_steps = settings.settled_ms * SAMPLE_RATE // 1000 // settings.step_samples
-    return Shape(frontend, _streaming_layers(settings), settled_steps)
+    step_ms = settings.step_samples * 1000 // SAMPLE_RATE
+    late = settings.settled_ms // step_ms, settings.second_look_ms // step_ms
+    return Shape(frontend, _streaming_layers(settings), *late)
 
 
 def window_frontend(context_ms: int) -> Frontend:
@@ -49,7 +55,8 @@ def _streaming_layers(settings: StreamingNetwork) -> tuple[LayerSpec, ...]:
         block_input = len(layers)
         layers.append(LayerSpec("depthwise", width, settings.kernel, dilation, settings.causal))
         layers.append(replace(_mix(width), skip=block_input))
-    return (*layers, LayerSpec("pointwise", 2 if settings.settled_ms else 1, bias=True))
+    outputs = 1 + bool(settings.settled_ms) + bool(settings.second_look_ms)
+    return (*layers, LayerSpec("pointwise", outputs, bias=True))
 
 
 def _window_layers() -> tuple[LayerSpec, ...]:

@@ -1,8 +1,11 @@
 """The float network: one torch module that runs any table of layers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from stapes.model_file.layers import FEATURE_SCALE, Frontend
@@ -11,8 +14,15 @@ from stapes.training.network import fused
 from stapes.training.network.architectures import Shape, zero_unreached_taps
 from stapes.training.network.convolutions import depthwise, pointwise
 
-LIVE, SETTLED = 0, -1
-"""Among a network's outputs. Where there is only one, it serves as both."""
+LIVE, SETTLED, SECOND_LOOK = range(3)
+"""Among a network's outputs."""
+
+Outputs = TypeVar("Outputs", Tensor, NDArray[Any])
+
+
+def output(outputs: Outputs, which: int) -> Outputs:
+    """One output of (..., outputs). Where a network lacks it, the latest that it has serves."""
+    return outputs[..., min(which, outputs.shape[-1] - 1)]
 
 
 class Block(nn.Module):
@@ -58,39 +68,45 @@ class Scoring(nn.Module):
 
     frontend: Frontend
     settled_steps: int
+    second_look_steps: int
+
+    @property
+    def delays(self) -> list[int]:
+        """How many steps late each output is."""
+        return [0, *filter(None, (self.settled_steps, self.second_look_steps))]
 
     def outputs(self, features: Tensor) -> Tensor:
-        """(batch, decisions, outputs): the live logits, then any settled ones, which are late."""
+        """(batch, decisions, outputs): the live logits, then any late ones."""
         raise NotImplementedError
 
     def forward(self, features: Tensor) -> Tensor:
         return self.outputs(features)[..., LIVE]
 
     def aligned(self, features: Tensor) -> Tensor:
-        """As ``outputs``, with settled logits at their own time. The last steps keep live ones."""
-        outputs, late = self.outputs(features), self.settled_steps
-        if not late:
-            return outputs
-        live, settled = outputs.unbind(-1)
-        return torch.stack([live, torch.cat([settled[:, late:], live[:, -late:]], 1)], -1)
+        """As ``outputs``, each logit at its own time. The last steps keep an earlier output."""
+        live, *others = self.outputs(features).unbind(-1)
+        columns = [live]
+        for values, late in zip(others, self.delays[1:], strict=True):
+            columns.append(torch.cat([values[:, late:], columns[-1][:, -late:]], 1))
+        return torch.stack(columns, -1)
 
 
 class Network(Scoring):
     """The float network."""
 
-    def __init__(
-        self, frontend: Frontend, specs: Sequence[LayerSpec], settled_steps: int = 0
-    ) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.frontend, self.specs, self.settled_steps = frontend, tuple(specs), settled_steps
+        self.frontend, specs, self.settled_steps, self.second_look_steps = shape
         self.fused = False
-        widths = [frontend.features, *(spec.channels for spec in specs)]
+        self._source = FloatModel(self.frontend, specs, {}, {}, *shape[2:])
+        widths = [self.frontend.features, *(spec.channels for spec in specs)]
         self.layers = nn.ModuleList(Block(spec, widths[: i + 1]) for i, spec in enumerate(specs))
 
     @classmethod
     def from_model(cls, model: FloatModel, fuse: bool = False) -> "Network":
         """On the CPU, in evaluation mode. ``fuse`` asks for the C blocks, where they apply."""
-        network = cls(model.frontend, model.layers, model.settled_steps)
+        network = cls(Shape.of(model))
+        network._source = replace(model, metadata={})
         network.fused = fuse and fused.fits(model.layers)
         state = {name: torch.tensor(array) for name, array in model.state.items()}
         network.load_state_dict(network.state_dict() | state)
@@ -103,7 +119,7 @@ class Network(Scoring):
             for name, value in self.state_dict().items()
             if value.is_floating_point()
         }
-        return FloatModel(self.frontend, self.specs, state, settled_steps=self.settled_steps)
+        return replace(self._source, state=state)
 
     def tensors(self, features: Tensor) -> list[Tensor]:
         """The real features, then the output of every layer."""
@@ -125,7 +141,7 @@ def initialise(shape: Shape, seed: int) -> FloatModel:
     """An untrained network."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return zero_unreached_taps(Network(*shape).to_model())
+        return zero_unreached_taps(Network(shape).to_model())
 
 
 def refresh_norms(model: FloatModel, features: Tensor) -> FloatModel:

@@ -118,6 +118,7 @@ class SimulatedModel(Scoring):
     def __init__(self, model: IntegerModel) -> None:
         super().__init__()
         self.model, self.frontend, self.settled_steps = model, model.frontend, model.settled_steps
+        self.second_look_steps = model.second_look_steps
         self.layers = nn.ModuleList(SimulatedLayer(layer, model.causal) for layer in model.layers)
 
     def tensors(self, features: Tensor) -> list[Tensor]:

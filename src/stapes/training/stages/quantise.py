@@ -61,7 +61,15 @@ def quantise(
         layers.append(layer)
         scales.append(scale)
         codes.append(SimulatedLayer(layer, causal)(codes))
-    integer = IntegerModel(model.frontend, tuple(layers), model.parameters, model.settled_steps)
+    integer = IntegerModel(
+        model.frontend,
+        tuple(layers),
+        model.parameters,
+        model.settled_steps,
+        second_look_steps=model.second_look_steps,
+        second_look_weight=model.second_look_weight,
+        min_evidence=model.min_evidence,
+    )
     return integer, scales[-2]
 
 

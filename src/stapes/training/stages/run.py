@@ -17,7 +17,14 @@ from stapes.training.loop.rows import Array, Rows
 from stapes.training.loop.validation import check_alive, measure, score
 from stapes.training.loop.world import World
 from stapes.training.network.architectures import Shape, widen
-from stapes.training.network.modules import LIVE, SETTLED, Network, initialise, refresh_norms
+from stapes.training.network.modules import (
+    LIVE,
+    SETTLED,
+    Network,
+    initialise,
+    output,
+    refresh_norms,
+)
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
 from stapes.training.stages import calibrate
@@ -61,8 +68,7 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
         case Widen():
             model = _refreshed(widen(weights, stage.context_ms), bench)
         case Reset():
-            shape = Shape(weights.frontend, weights.layers, weights.settled_steps)
-            model = _refreshed(initialise(shape, bench.seed), bench)
+            model = _refreshed(initialise(Shape.of(weights), bench.seed), bench)
         case Quantise():
             model, report = _quantise(stage, weights, bench)
         case Calibrate():
@@ -181,7 +187,7 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
         return silent.logits(scored.module(), device)
 
     def flagged(logits: Array) -> float:
-        return round(float(np.mean(logits[..., SETTLED] >= calibrate.threshold_logit(stage))), 6)
+        return round(float(np.mean(output(logits, SETTLED) >= calibrate.threshold_logit(stage))), 6)
 
     def shifts_for(logits: Array, resolution: float) -> list[float]:
         return [calibrate.find_shift(each, stage, resolution) for each in np.moveaxis(logits, 2, 0)]
@@ -200,7 +206,7 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
     return result, {
         "threshold": stage.threshold,
         "shift": shifts[LIVE],
-        "settled_shift": shifts[SETTLED],
+        "settled_shift": shifts[min(SETTLED, len(shifts) - 1)],
         "negative_set": {
             "description": "validation scenes with no speech",
             "examples": validation.digest,
