@@ -22,28 +22,30 @@ class Detection(NamedTuple):
     duration: float
     segments: list[Segment]
     start: float = 0.0
+    speech_seconds: float | None = None
+    """By default the sum of the segments. That is too much once they are merged across pauses."""
 
-    @property
-    def speech_seconds(self) -> float:
-        return sum(segment.duration for segment in self.segments)
 
-    @property
-    def speech_share(self) -> float:
-        """From 0 to 1."""
-        return min(self.speech_seconds / self.duration, 1.0) if self.duration else 0.0
+def _speech(detection: Detection) -> tuple[float, float]:
+    """Its seconds, and its share from 0 to 1."""
+    seconds = detection.speech_seconds
+    if seconds is None:
+        seconds = sum(segment.duration for segment in detection.segments)
+    return seconds, min(seconds / detection.duration, 1.0) if detection.duration else 0.0
 
 
 def _table(detections: Sequence[Detection]) -> str:
     blocks = []
     for detection in detections:
-        file, _, duration, segments, first = detection
+        file, _, duration, segments, first, _ = detection
         lines = [printable(file), f"{'start':>10}{'end':>10}{'seconds':>10}"][: 1 + bool(segments)]
         lines += (f"{s.start:10.3f}{s.end:10.3f}{s.duration:10.3f}" for s in segments)
-        speech = f"{detection.speech_seconds:.1f} s of speech"
+        speech, share = _speech(detection)
         count = f"{len(segments)} segment{'s' * (len(segments) != 1)}"
         since = f" from {first:.1f} s" if first else ""
-        share = f"{detection.speech_share:.0%}"
-        lines.append(f"{count}: {speech} in {duration:.1f} s{since} ({share})\n")
+        lines.append(
+            f"{count}: {speech:.1f} s of speech in {duration:.1f} s{since} ({share:.0%})\n"
+        )
         blocks.append("\n".join(lines))
     return "\n".join(blocks)
 
@@ -53,18 +55,18 @@ def _json(detections: Sequence[Detection]) -> str:
         {
             "file": detection.file,
             "duration": detection.duration,
-            "speech_seconds": round(detection.speech_seconds, 7),
-            "speech_share": round(detection.speech_share, 4),
+            "speech_seconds": round(seconds, 6),
+            "speech_share": round(share, 6),
             "segments": [segment._asdict() for segment in detection.segments],
         }
-        for detection in detections
+        for detection, (seconds, share) in zip(detections, map(_speech, detections), strict=True)
     ]
     return json.dumps(records, indent=2) + "\n"
 
 
 def _csv(detections: Sequence[Detection]) -> str:
     lines = ["file,start,end\n"]
-    for file, _, _, segments, _ in detections:
+    for file, _, _, segments, *_ in detections:
         cell = csv_cell(file)
         lines += (f"{cell},{start:.3f},{end:.3f}\n" for start, end in segments)
     return "".join(lines)
@@ -74,7 +76,7 @@ def _rttm(detections: Sequence[Detection]) -> str:
     return "".join(
         f"SPEAKER {one_field(name)} 1 {start:.3f} {round(end, 3) - round(start, 3):.3f} "
         "<NA> <NA> speech <NA> <NA>\n"
-        for _, name, _, segments, _ in detections
+        for _, name, _, segments, *_ in detections
         for start, end in segments
     )
 
@@ -89,7 +91,7 @@ def _audacity(detections: Sequence[Detection]) -> str:
 
 def _textgrid(detections: Sequence[Detection]) -> str:
     """Praat's long text form. Its intervals must cover the tier, and none may be empty."""
-    [(_, _, duration, segments, first)] = detections
+    [(_, _, duration, segments, first, _)] = detections
     edges = [0.0, *(time for segment in segments for time in segment), first + duration]
     edges = [round(edge, 6) for edge in edges]
     intervals = [
@@ -127,8 +129,7 @@ def _cues(detections: Sequence[Detection], decimal_mark: str) -> str:
 
 
 def _srt(detections: Sequence[Detection]) -> str:
-    """Readers know SRT by its first cue, so no speech is one cue of no length and no text."""
-    return _cues(detections, ",") or "1\n00:00:00,000 --> 00:00:00,000\n\n\n"
+    return _cues(detections, ",")
 
 
 def _vtt(detections: Sequence[Detection]) -> str:
@@ -138,7 +139,7 @@ def _vtt(detections: Sequence[Detection]) -> str:
 def _kaldi(detections: Sequence[Detection]) -> str:
     """Kaldi wants the lines sorted, and the padded milliseconds keep that the order of time."""
     lines: list[str] = []
-    for _, name, _, segments, _ in detections:
+    for _, name, _, segments, *_ in detections:
         recording = one_field(name)
         for start, end in segments:
             utterance = f"{recording}-{start * 1000:09.0f}-{end * 1000:09.0f}"
@@ -149,7 +150,7 @@ def _kaldi(detections: Sequence[Detection]) -> str:
 def _jsonl(detections: Sequence[Detection]) -> str:
     """NeMo looks for a relative path beside the manifest, so paths are made absolute."""
     lines = []
-    for file, _, _, segments, _ in detections:
+    for file, _, _, segments, *_ in detections:
         path = file if file == STDIN_NAME else str(Path(file).absolute())
         for start, end in segments:
             times = {"offset": round(start, 7), "duration": round(end - start, 7)}
