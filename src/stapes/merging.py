@@ -1,4 +1,4 @@
-"""Packing segments into the long chunks that recognisers work on fastest."""
+"""Merging segments into unbroken stretches. ``packing`` leaves the pauses out instead."""
 
 import math
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ def merge_segments(
     check_maximum(max_seconds)
     limit = max_seconds + _ROUNDING_SECONDS
     chunks: list[Segment] = []
-    for whole in _without_overlaps(segments):
+    for whole in without_overlaps(segments):
         count = max(math.ceil(whole.duration / limit), 1)
         edges = [whole.start + whole.duration * part / count for part in range(count)]
         for start, end in pairwise([*edges, whole.end]):
@@ -47,7 +47,7 @@ def merge_segments(
     return chunks
 
 
-def _without_overlaps(segments: Iterable[tuple[float, float]]) -> list[Segment]:
+def without_overlaps(segments: Iterable[tuple[float, float]]) -> list[Segment]:
     """In order, with overlapping segments joined. Those that only touch stay apart."""
     joined: list[Segment] = []
     for start, end in sorted((float(start), float(end)) for start, end in segments):
