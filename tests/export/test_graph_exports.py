@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,11 +13,11 @@ from random_models import random_streaming_model, random_window_model
 from stapes.errors import StapesError
 from stapes.export import agreement
 from stapes.export.drivers import drive
+from stapes.export.graph.frontends import features, state_sizes
+from stapes.export.graph.tensors import State
+from stapes.export.graph.torch_operations import TorchOperations
+from stapes.export.graph.twin import Twin
 from stapes.export.targets import export_model
-from stapes.export.tensors import State
-from stapes.export.torch_operations import TorchOperations
-from stapes.export.twin import Twin
-from stapes.export.twin_frontends import features, state_sizes
 from stapes.model import load_model, model_path, shipped_models
 from stapes.model_file import decode, encode
 from stapes.model_file.features import engine_features
@@ -81,6 +82,9 @@ def odd_model(shape):
     wide = random_streaming_model(9, model.frontend.features, (1,)).layers[1]
     if shape == "short steps":
         return random_window_model(8, context_samples=800, step_samples=200)
+    if shape == "three outputs, depthwise last":
+        model = random_streaming_model(8, 3, (1, 2), settled_steps=2, second_look_steps=5)
+        return replace(model, layers=(model.layers[0], replace(model.layers[1], zero_point=0)))
     if shape == "not causal":
         return replace(random_streaming_model(8, 6, (1,), taps=2), causal=False)
     layers = {
@@ -95,7 +99,16 @@ def odd_model(shape):
 
 @pytest.mark.parametrize(
     "shape",
-    ["no history", "one tap", "uneven", "depthwise last", "skip last", "not causal", "short steps"],
+    [
+        "no history",
+        "one tap",
+        "uneven",
+        "depthwise last",
+        "skip last",
+        "not causal",
+        "short steps",
+        "three outputs, depthwise last",
+    ],
 )
 def test_any_network_that_the_engine_runs_is_exported(shape, talk_and_silence, tmp_path):
     model, samples = tmp_path / "odd.stapes", talk_and_silence[:24_000]
@@ -159,6 +172,22 @@ def test_torchscript_equals_onnx_and_brings_the_state_dict(name, talk_and_silenc
     assert np.abs(first - second).mean() < 1e-3
     state_dict = tmp_path / json.loads(descriptions[1].read_text())["state_dict"]
     assert state_dict.read_bytes() == model_path(name).with_suffix(".safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("damage", ["emptied", "cut short", "NaN"])
+def test_torchscript_refuses_corrupt_float_weights(damage, tmp_path):
+    model = shutil.copy(model_path("nano"), tmp_path)
+    whole = model_path("nano").with_suffix(".safetensors").read_bytes()
+    broken = {"emptied": b"", "cut short": whole[:-9], "NaN": whole[:-4] + b"\xff" * 4}
+    (tmp_path / "nano.safetensors").write_bytes(broken[damage])
+    with pytest.raises(StapesError, match=r"nano\.safetensors: "):
+        export_model(model, "torchscript", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_settings_are_refused_by_an_export_that_would_drop_them(tmp_path):
+    with pytest.raises(StapesError, match=r"only the c export.*start_threshold"):
+        export_model("tiny", "onnx", tmp_path, settings={"start_threshold": 0.6})
 
 
 @pytest.mark.parametrize("int8", [False, True])

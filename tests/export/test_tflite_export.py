@@ -10,10 +10,10 @@ from tflite_micro.python.tflite_micro.runtime import Interpreter
 
 from stapes.export.agreement import live_probabilities
 from stapes.export.drivers import drive
+from stapes.export.graph.tflite_arena import arena_bytes
+from stapes.export.graph.tflite_file import serialise
+from stapes.export.graph.tflite_network import build_graph
 from stapes.export.targets import export_model
-from stapes.export.tflite_arena import arena_bytes
-from stapes.export.tflite_file import serialise
-from stapes.export.tflite_network import build_graph
 from stapes.model_file import encode
 
 SILENCE = np.zeros(16_000, np.int16)

@@ -120,11 +120,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for model in options.model or shipped_models()
         for export in options.export or EXPORTS
     }
-    print(
-        "# Exports against the engine\n\n"
-        f"Written by `{parser.prog}`, from {len(recordings)} labelled recordings "
-        f"({minutes:.1f} minutes). [Other runtimes](export.md#agreement) gives the method.\n"
-    )
+    print(f"{len(recordings)} labelled recordings, {minutes:.1f} minutes\n")
     rows = [_row(*names, result) for names, result in results.items()]
     print(markdown_table(_HEADER, rows, keys=2), end="")
     outside = [names for names, result in results.items() if not result.within_limits]

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from stapes.export.description import describe
-from stapes.export.onnx_operations import OPSET, OnnxOperations, Value, port
-from stapes.export.twin import Twin
-from stapes.export.wiring import Convolution
+from stapes.export.graph.onnx_operations import OPSET, OnnxOperations, Value, port
+from stapes.export.graph.twin import Twin
+from stapes.export.graph.wiring import Convolution
 from stapes.model import Model
 from stapes.model_file import decode
 

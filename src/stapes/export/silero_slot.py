@@ -11,9 +11,9 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from stapes.export.description import describe
-from stapes.export.onnx_operations import OPSET, OnnxOperations, Value, port
-from stapes.export.tensors import State
-from stapes.export.twin import Twin
+from stapes.export.graph.onnx_operations import OPSET, OnnxOperations, Value, port
+from stapes.export.graph.tensors import State
+from stapes.export.graph.twin import Twin
 from stapes.model import Model
 from stapes.model_file import decode
 from stapes.model_file.layers import SAMPLE_RATE, IntegerModel

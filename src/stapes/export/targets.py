@@ -1,10 +1,12 @@
 """Choose an export, and write its files."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from stapes.errors import StapesError, require
 from stapes.files import check_writable, write_file
@@ -24,12 +26,12 @@ class _Writer:
 
 
 _WRITERS = {
-    "c": _Writer("c_library", ("prefix",), integer=True),
+    "c": _Writer("c_library", ("prefix", "settings"), integer=True),
     "js": _Writer("javascript", integer=True),
     "onnx": _Writer("onnx_graph", ("int8",), ("export", "onnx")),
     "silero-onnx": _Writer("silero_slot", (), ("export", "onnx")),
     "tflite": _Writer("tflite_micro", ("prefix",), ("export", "flatbuffers", "tflite"), True),
-    "torchscript": _Writer("torchscript", ("weights",), ("train", "torch")),
+    "torchscript": _Writer("torchscript", ("weights",), ("train", "torch", "safetensors")),
 }
 
 Target = StrEnum("Target", {name.upper().replace("-", "_"): name for name in _WRITERS})  # type: ignore[misc]
@@ -43,13 +45,15 @@ def export_model(
     int8: bool = False,
     prefix: str | None = None,
     force: bool = False,
+    settings: Mapping[str, Any] | None = None,
 ) -> list[Path]:
     """Write a shipped model or a model file into ``folder``, and return the paths written.
 
     >>> export_model("tiny", "onnx", "out", int8=True)
 
     ``int8`` chooses ONNX's integer layers. ``prefix`` starts every C name, and is ``stapes_`` and
-    the model's name by default. If any file is in the way, nothing is written without ``force``.
+    the model's name by default. ``settings`` are keywords of ``stapes.detect``, and become the C
+    export's defaults. If any file is in the way, nothing is written without ``force``.
     """
     if target not in _WRITERS:
         raise StapesError(f"'{target}' is no export format ({', '.join(_WRITERS)})")
@@ -58,9 +62,19 @@ def export_model(
         raise StapesError(f"the {target} export is float only; for INT8, export onnx, tflite or c")
     if prefix is not None and "prefix" not in writer.options:
         raise StapesError(f"a prefix names C code, and the {target} export has none")
+    if settings and "settings" not in writer.options:
+        raise StapesError(
+            f"only the c export stores settings ({', '.join(settings)}); "
+            f"with {target}, your program chooses them"
+        )
     loaded = load_model(model)
     weights = model_path(model or loaded.name).with_suffix(".safetensors")
-    options = {"int8": int8, "prefix": _prefix(loaded, prefix), "weights": weights}
+    options = {
+        "int8": int8,
+        "prefix": _prefix(loaded, prefix),
+        "weights": weights,
+        "settings": settings or {},
+    }
     if writer.needs:
         require(*writer.needs)
     module = import_module(f"stapes.export.{writer.module}")

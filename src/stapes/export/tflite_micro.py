@@ -11,9 +11,9 @@ from stapes.export.c_sources import (
     template_files,
 )
 from stapes.export.description import describe
-from stapes.export.tflite_arena import arena_bytes
-from stapes.export.tflite_file import Tensor, serialise
-from stapes.export.tflite_network import build_graph
+from stapes.export.graph.tflite_arena import arena_bytes
+from stapes.export.graph.tflite_file import Tensor, serialise
+from stapes.export.graph.tflite_network import build_graph
 from stapes.model import Model
 from stapes.model_file import decode
 from stapes.model_file.features import frontend_bytes

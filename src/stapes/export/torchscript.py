@@ -4,13 +4,16 @@ import io
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from stapes.errors import StapesError
 from stapes.export.description import describe
-from stapes.export.torch_operations import TorchOperations
-from stapes.export.twin import Twin
+from stapes.export.graph.torch_operations import TorchOperations
+from stapes.export.graph.twin import Twin
 from stapes.model import Model
 from stapes.model_file import decode
+from stapes.model_file.weights import load_weights
 
 
 class TracedTwin(torch.nn.Module):
@@ -29,6 +32,10 @@ class TracedTwin(torch.nn.Module):
 
 def export_files(model: Model, weights: Path) -> dict[str, bytes]:
     """Return each file's contents by its path. ``weights`` is copied if it exists."""
+    if weights.exists() and not all(
+        np.isfinite(x).all() for x in load_weights(weights).state.values()
+    ):
+        raise StapesError(f"{weights}: some float weights are NaN or infinite")
     twin = Twin(decode(model.data))
     example = tuple(torch.zeros(1, size) for size in (model.step_samples, twin.state_size) if size)
     buffer = io.BytesIO()

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from stapes.export.tensors import Function, is_sparse
+from stapes.export.graph.tensors import Function, is_sparse
 
 
 class TorchOperations:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stapes.export.tensors import Array, Operations, Tensor
-from stapes.export.wiring import Convolution
+from stapes.export.graph.tensors import Array, Operations, Tensor
+from stapes.export.graph.wiring import Convolution
 from stapes.model_file.layers import LOGIT_SCALE
 
 _CODE_RANGE = 255

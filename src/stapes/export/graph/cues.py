@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stapes.export.tensors import Array, Operations, State, Tensor, linear
+from stapes.export.graph.tensors import Array, Operations, State, Tensor, linear
 from stapes.model_file.layers import FEATURE_SCALE, Frontend
 
 _OVERLOAD = 28_672

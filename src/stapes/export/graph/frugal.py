@@ -1,22 +1,22 @@
-"""The frugal frontend in floating point, by the formulas in docs/frontends.md."""
+"""The frugal frontend in floating point, by the formulas in the engine's reference."""
 
 from functools import partial
 
 import numpy as np
 
-from stapes.export import twin_cues
-from stapes.export.tensors import Array, Operations, State, Tensor, linear
-from stapes.export.twin_spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph import cues
+from stapes.export.graph.spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph.tensors import Array, Operations, State, Tensor, linear
 from stapes.model_file.layers import Frontend
 
 _FFT_SIZE = 256
 _HALF_BAND = np.array([-1, 0, 9, 16, 9, 0, -1]) / 32
 _KEPT = len(_HALF_BAND) - 1
-_RATES = twin_cues.Rates(usual=1 / 4, means=1 / 16, fast=1 / 2, slow=1 / 64)
+_RATES = cues.Rates(usual=1 / 4, means=1 / 16, fast=1 / 2, slow=1 / 64)
 
 
 def state_sizes(frontend: Frontend) -> dict[str, int]:
-    return {"started": 1, "samples": _KEPT, "last low": 1, **twin_cues.state_sizes(frontend)}
+    return {"started": 1, "samples": _KEPT, "last low": 1, **cues.state_sizes(frontend)}
 
 
 def features(
@@ -41,11 +41,11 @@ def features(
         bins = power[:, spectrum.columns] + 4
         mels = bins @ mel_bank(_FFT_SIZE // 2, frontend.bands - 1, 60, 3800)
         above = 32 * (sums[:, 4:].sum(axis=1, keepdims=True) + 32)
-        return twin_cues.energies(np.hstack([mels, above]), bins, sums[:, 1:4] + 32)
+        return cues.energies(np.hstack([mels, above]), bins, sums[:, 1:4] + 32)
 
     measured = linear(ops, energies, (power, spectrum.width), (sums, 8))
-    overload = twin_cues.overloaded_share(ops, low, _FFT_SIZE)
-    return twin_cues.features(ops, frontend, _RATES, measured, overload, state, steps)
+    overload = cues.overloaded_share(ops, low, _FFT_SIZE)
+    return cues.features(ops, frontend, _RATES, measured, overload, state, steps)
 
 
 def _split_bands(ops: Operations, audio: Tensor) -> tuple[Tensor, Tensor]:

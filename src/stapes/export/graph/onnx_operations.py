@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 import stapes
-from stapes.export.tensors import Array, Function, is_sparse
+from stapes.export.graph.tensors import Array, Function, is_sparse
 
 OPSET = 17
 IR_VERSION = 8

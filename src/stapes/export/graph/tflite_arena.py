@@ -1,6 +1,6 @@
 """How large an arena TFLite Micro needs for a graph, worked out without the interpreter."""
 
-from stapes.export.tflite_file import Graph, Tensor
+from stapes.export.graph.tflite_file import Graph, Tensor
 
 _ALIGNMENT = 16
 # The interpreter's bookkeeping with 64-bit pointers, which is more than with 32-bit ones.

@@ -1,19 +1,19 @@
-"""The streaming frontend in floating point, by the formulas in docs/frontends.md."""
+"""The streaming frontend in floating point, by the formulas in the engine's reference."""
 
 import numpy as np
 
-from stapes.export import twin_cues
-from stapes.export.tensors import Array, Operations, State, Tensor, linear
-from stapes.export.twin_spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph import cues
+from stapes.export.graph.spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph.tensors import Array, Operations, State, Tensor, linear
 from stapes.model_file.layers import Frontend
 
 _STEP = 256
 _FFT_SIZE = 512
-_RATES = twin_cues.Rates(usual=1 / 8, means=1 / 32, fast=1 / 4, slow=1 / 128)
+_RATES = cues.Rates(usual=1 / 8, means=1 / 32, fast=1 / 4, slow=1 / 128)
 
 
 def state_sizes(frontend: Frontend) -> dict[str, int]:
-    return {"started": 1, "last sample": 1, "differences": _STEP, **twin_cues.state_sizes(frontend)}
+    return {"started": 1, "last sample": 1, "differences": _STEP, **cues.state_sizes(frontend)}
 
 
 def features(
@@ -37,8 +37,8 @@ def features(
     def energies(power: Array, quarters: Array) -> Array:
         bins = power[:, spectrum.columns] + 4
         bands = bins @ mel_bank(_FFT_SIZE // 2, frontend.bands, 60, 7800)
-        return twin_cues.energies(bands, bins, quarters[:, 1:] + 32)
+        return cues.energies(bands, bins, quarters[:, 1:] + 32)
 
     measured = linear(ops, energies, (power, spectrum.width), (quarters, 4))
-    overload = twin_cues.overloaded_share(ops, samples, _STEP)
-    return twin_cues.features(ops, frontend, _RATES, measured, overload, state, steps)
+    overload = cues.overloaded_share(ops, samples, _STEP)
+    return cues.features(ops, frontend, _RATES, measured, overload, state, steps)

@@ -5,8 +5,8 @@ from math import gcd
 
 import numpy as np
 
-from stapes.export.tensors import Array, Operations, Tensor
-from stapes.export.wiring import Convolution
+from stapes.export.graph.tensors import Array, Operations, Tensor
+from stapes.export.graph.wiring import Convolution
 
 
 class History:

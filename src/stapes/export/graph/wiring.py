@@ -95,7 +95,8 @@ def _live_layers(model: IntegerModel) -> tuple[Layer, ...]:
     if last.kind != "pointwise":
         # Twice the first channel, times 128 / 256.
         scale = np.array([128], np.uint8), np.zeros(1, np.uint8)
-        first = Layer("pointwise", np.array([[2, 0]], np.int8), np.zeros(1, np.int32), *scale)
+        weights = 2 * np.eye(1, len(last.bias), dtype=np.int8)
+        first = Layer("pointwise", weights, np.zeros(1, np.int32), *scale)
         return (*model.layers, first)
     live = replace(
         last,

@@ -1,9 +1,9 @@
-"""The window frontend in floating point, by the formulas in docs/frontends.md."""
+"""The window frontend in floating point, by the formulas in the engine's reference."""
 
 import numpy as np
 
-from stapes.export.tensors import Operations, State, Tensor, linear
-from stapes.export.twin_spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph.spectrum import Spectrum, hann, mel_bank
+from stapes.export.graph.tensors import Operations, State, Tensor, linear
 from stapes.model_file.layers import FEATURE_SCALE, Frontend
 
 _FFT_SIZE = 512

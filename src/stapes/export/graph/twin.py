@@ -8,11 +8,10 @@ from math import prod
 
 import numpy as np
 
-from stapes.export import twin_convolutions, twin_frontends, twin_matrices
-from stapes.export.tensors import Operations, State, Tensor
-from stapes.export.twin_convolutions import LayerFunction
-from stapes.export.twin_history import History
-from stapes.export.wiring import convolutions
+from stapes.export.graph import convolutions, frontends, matrices, wiring
+from stapes.export.graph.convolutions import LayerFunction
+from stapes.export.graph.history import History
+from stapes.export.graph.tensors import Operations, State, Tensor
 from stapes.model_file.layers import IntegerModel
 
 
@@ -25,9 +24,9 @@ class Twin:
     def __init__(
         self, model: IntegerModel, steps: int = 1, layer: LayerFunction | None = None
     ) -> None:
-        self._frontend, self._layers = model.frontend, convolutions(model)
+        self._frontend, self._layers = model.frontend, wiring.convolutions(model)
         self._steps, self._layer = steps, layer
-        self._sizes = twin_frontends.state_sizes(model.frontend)
+        self._sizes = frontends.state_sizes(model.frontend)
         self._history = None
         if model.causal and layer is None:
             head_size = sum(self._sizes.values())
@@ -35,7 +34,7 @@ class Twin:
             if spare := self._history.head_size - head_size:
                 self._sizes["spare"] = spare
         else:
-            self._sizes |= twin_convolutions.state_sizes(self._layers)
+            self._sizes |= convolutions.state_sizes(self._layers)
         self.state_shape = self._history.shape if self._history else (1, sum(self._sizes.values()))
         self.state_size = prod(self.state_shape)
 
@@ -59,18 +58,18 @@ class Twin:
             return probability, ops.reshape(ops.join(parts.following()), *self.state_shape)
         parts = State(ops, self._history.head(ops, state), self._sizes, running)
         codes, totals = self._codes(ops, audio, parts), partial(self._history.totals, ops, state)
-        logit, inputs = twin_matrices.logit(ops, self._layers, codes, self._steps, totals)
+        logit, inputs = matrices.logit(ops, self._layers, codes, self._steps, totals)
         next_state = self._history.following(ops, state, parts.following(), inputs)
         return ops.apply("sigmoid", logit), next_state
 
     def _codes(self, ops: Operations, audio: Tensor, state: State) -> Tensor:
         samples = ops.apply("round", ops.without_nan(ops.clip(audio * 32768, -32768, 32767)))
-        return twin_frontends.features(ops, self._frontend, samples, state, self._steps)
+        return frontends.features(ops, self._frontend, samples, state, self._steps)
 
     def _convolve(self, ops: Operations, audio: Tensor, state: State) -> Tensor:
         shape = self._frontend.frames, self._frontend.features
         codes = ops.reshape(self._codes(ops, audio, state), *shape)
-        logit = twin_convolutions.logit(ops, self._layers, codes, state, self._layer)
+        logit = convolutions.logit(ops, self._layers, codes, state, self._layer)
         probability = ops.apply("sigmoid", logit)
         if self._frontend.name != "window":
             return ops.split(probability, [1] * self._steps, 0)[-1]

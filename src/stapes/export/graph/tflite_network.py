@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 import tflite
 
-from stapes.export.tflite_file import Graph, Operator, Tensor
-from stapes.export.wiring import Convolution, convolutions
+from stapes.export.graph.tflite_file import Graph, Operator, Tensor
+from stapes.export.graph.wiring import Convolution, convolutions
 from stapes.model_file.layers import FEATURE_SCALE, LOGIT_SCALE, IntegerModel
 
 _TIME, _CHANNELS = 1, 3

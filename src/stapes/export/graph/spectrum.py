@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stapes.export.tensors import Array, Operations, Tensor
+from stapes.export.graph.tensors import Array, Operations, Tensor
 
 BIN_HZ = 31.25
 """The distance between bins, in every frontend."""

@@ -6,8 +6,8 @@ Activations are codes less their zero point, as (batch, channels, frames).
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from stapes.export.tensors import Operations, State, Tensor
-from stapes.export.wiring import Convolution
+from stapes.export.graph.tensors import Operations, State, Tensor
+from stapes.export.graph.wiring import Convolution
 from stapes.model_file.layers import LOGIT_SCALE
 
 LayerFunction = Callable[[Convolution, Sequence[Tensor]], Tensor]

@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from stapes.errors import StapesError
-from stapes.export import twin_frugal, twin_streaming, twin_window
-from stapes.export.tensors import Operations, State, Tensor
+from stapes.export.graph import frugal, streaming, window
+from stapes.export.graph.tensors import Operations, State, Tensor
 from stapes.model_file.layers import Frontend
 
 
@@ -31,9 +31,9 @@ class _Twin(Protocol):
 
 def _twin(frontend: Frontend) -> _Twin:
     twins: dict[str, _Twin] = {
-        "streaming": twin_streaming,
-        "window": twin_window,
-        "frugal": twin_frugal,
+        "streaming": streaming,
+        "window": window,
+        "frugal": frugal,
     }
     if frontend.name not in twins:
         raise StapesError(f"no graph export has the '{frontend.name}' frontend")
