@@ -14,9 +14,10 @@
  * A detector is a scorer and a segmenter, and a scorer is a frontend and a network. Each piece
  * also works alone.
  *
- * A step has two probabilities. The live one is known as soon as the step ends. The settled one is
- * known `settled_steps` later, and is better for having heard what followed. Events come from the
- * settled one, and carry their true times.
+ * A step has up to three probabilities. The live one is known as soon as the step ends. The settled
+ * one is known `settled_steps` later, and is better for having heard what followed. Events come
+ * from the settled one, and carry their true times. The second look comes `second_look_steps` late,
+ * and decides whether a doubtful sound was speech.
  *
  * The caller owns all memory. A model's bytes are only read, may serve any number of states on any
  * number of threads, and must outlive them. Each *_size() is the same on every target, and each
@@ -35,16 +36,22 @@ extern "C" {
 #endif
 
 #define STAPES_SAMPLE_RATE 16000
-#define STAPES_FORMAT_VERSION 2
+#define STAPES_FORMAT_VERSION 3
 #define STAPES_MODEL_ALIGNMENT 4
 #define STAPES_STATE_ALIGNMENT 8
 #define STAPES_MAX_MODEL_BYTES (4ul << 20)
 #define STAPES_MAX_SETTLED_STEPS 16 /* an export lowers this to its model's */
+#define STAPES_MAX_SECOND_LOOK_STEPS 32
 /* From one call. A flush or a drop also reports on the steps that had not yet settled. */
 #define STAPES_MAX_EVENTS (4 + 2 * STAPES_MAX_SETTLED_STEPS)
 
 /* A probability is a uint16_t in units of 1 / STAPES_PROBABILITY_ONE, so 32768 is one half. */
 #define STAPES_PROBABILITY_ONE 65536l
+/* Evidence is a uint16_t in units of 1 / STAPES_EVIDENCE_ONE. */
+#define STAPES_EVIDENCE_ONE 1000
+/* A number as Python takes it, in those units. With a constant, no float code is compiled. */
+#define STAPES_PROBABILITY(p) ((uint16_t)((p) < 65535 / 65536.0 ? (p) * 65536.0 + 0.5 : 65535))
+#define STAPES_EVIDENCE(e) ((uint16_t)((e) * 1000.0 + 0.5))
 
 typedef enum {
     STAPES_OK = 0,
@@ -97,8 +104,17 @@ typedef struct {
     uint32_t macs_per_step; /* the network's multiply-adds */
     uint8_t causal;         /* 1 if the network remembers earlier steps */
     uint8_t settled_steps;  /* how late the settled output is; 0 if the live one serves as both */
-    stapes_kernels kernels; /* the best; the one field that a caller may change, to PORTABLE */
+    uint8_t second_look_steps;  /* more than settled_steps; 0 if there is no second look */
+    uint8_t second_look_weight; /* how many times its evidence counts */
+    uint16_t min_evidence;      /* the default with this model */
+    stapes_kernels kernels;     /* the best; the one field that a caller may change, to PORTABLE */
 } stapes_model;
+
+/* Steps from a settled probability to the same step's second look, or 0 if there is none. */
+static inline uint8_t stapes_model_lag(const stapes_model *model) {
+    return (uint8_t)(model->second_look_steps ? model->second_look_steps - model->settled_steps
+                                              : 0);
+}
 
 /* Checks a model file in place and copies nothing. `bytes` is aligned to STAPES_MODEL_ALIGNMENT.
  * No file that passes can cause undefined behaviour, or a reach outside the file and the state. */
@@ -106,17 +122,35 @@ stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t s
 
 /* ---- Segmenter: probabilities to events ----------------------------------------------------- */
 
+/* Three settings have these as their defaults. */
+#define STAPES_AUTO 0xFFFFu
+#define STAPES_AUTO_SAMPLES 0xFFFFFFFFu
+
 typedef struct {
     uint16_t start_threshold;     /* speech starts at a probability of at least this */
-    uint16_t end_threshold;       /* and pauses below this; at most start_threshold */
+    uint16_t end_threshold;       /* and pauses below this, which is no higher; STAPES_AUTO for
+                                     0.15 below start_threshold, but at least half of it */
     uint32_t min_speech_samples;  /* a segment with less speech in all is dropped */
     uint32_t min_silence_samples; /* shorter pauses end no segment */
-    uint32_t pad_samples;         /* added at both ends, where there is room */
+    uint32_t pad_samples;         /* sets both pads below, unless it is STAPES_AUTO_SAMPLES */
     uint32_t max_segment_samples; /* padding included; 0 for no limit, else at least
-                                     min_speech_samples + pad_samples + two steps */
+                                     min_speech_samples + pad_start_samples + two steps */
+    uint32_t pad_start_samples;   /* added before a segment, where there is room */
+    uint32_t pad_end_samples;     /* and after it */
+    uint16_t min_evidence;        /* a segment with less is dropped; STAPES_AUTO for the model's */
 } stapes_settings;
 
 stapes_settings stapes_default_settings(void);
+
+/* A sound that has enough speech but too little evidence is forgotten this long after it began. */
+#define STAPES_LONGEST_WAIT_SAMPLES 24000
+/* A detector reports a start at most this many samples after its time, so a ring this long still
+ * holds it. Speech may gather its minimum a step at a time, with a pause after each step. */
+#define STAPES_START_DELAY(step, settled_steps, min_speech, min_silence, pad_start, pad_end)       \
+    ((pad_start) + (1 + (settled_steps)) * (step) +                                                \
+     STAPES_LARGER(STAPES_LONGEST_WAIT_SAMPLES,                                                    \
+                   (min_speech) / (step) * ((step) + STAPES_LARGER(min_silence, pad_end))))
+#define STAPES_LARGER(a, b) ((a) > (b) ? (a) : (b))
 
 typedef enum { STAPES_START = 0, STAPES_END = 1 } stapes_event_kind;
 
@@ -130,9 +164,10 @@ typedef struct {
 /* The fields are private. They are here so that a segmenter can be a plain variable. */
 typedef struct {
     uint64_t now, floor;
+    uint8_t phase, announced, lag_steps, weight;
+    uint16_t unseen, model_evidence;
     stapes_settings settings;
-    uint32_t step_samples, heard, paused, cut, cut_probability;
-    uint8_t phase, announced;
+    uint32_t step_samples, heard, paused, cut, cut_probability, steps, evidence, second_look;
 } stapes_segmenter;
 
 /* Each probability will stand for the next `step_samples` (1..2^24). NULL settings: the defaults.
@@ -142,12 +177,19 @@ stapes_status stapes_segmenter_init(stapes_segmenter *segmenter, uint32_t step_s
 /* Takes effect at the next step. Refused settings change nothing. */
 stapes_status stapes_segmenter_configure(stapes_segmenter *segmenter,
                                          const stapes_settings *settings);
+/* Tells a lone segmenter of the model that feeds it: stapes_model_lag(), and its
+ * `second_look_weight` and `min_evidence`. Call it before the first push. */
+void stapes_segmenter_expect(stapes_segmenter *segmenter, uint8_t lag_steps, uint8_t weight,
+                             uint16_t min_evidence);
 /* Forgets any open segment, keeps the settings, and sets the clock. */
 void stapes_segmenter_reset(stapes_segmenter *segmenter, uint64_t first_sample);
 
-/* These three write at most three events, and return how many. */
+/* These four write at most four events, and return how many. */
 size_t stapes_segmenter_push(stapes_segmenter *segmenter, uint16_t probability,
                              stapes_event *events);
+/* The same, with the second look at the step `lag_steps` before this one. */
+size_t stapes_segmenter_push_looks(stapes_segmenter *segmenter, uint16_t probability,
+                                   uint16_t second_look, stapes_event *events);
 /* Moves the clock over audio that was lost. A short gap is a pause; a long one ends the segment. */
 size_t stapes_segmenter_drop(stapes_segmenter *segmenter, uint64_t samples, stapes_event *events);
 /* Ends an open segment. `tail_samples` is the audio after the last whole step. The clock runs on,
@@ -214,6 +256,12 @@ size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples,
  * returns how many: at most `settled_steps`. Before a reset or a drop, which forget those steps,
  * use these in place of the settled ones. */
 size_t stapes_scorer_unsettled(const stapes_scorer *scorer, uint16_t *probabilities);
+/* These two also write the second look that goes to stapes_segmenter_push_looks() with each settled
+ * probability. Where the audio stops, that too is a live probability. */
+size_t stapes_scorer_push_looks(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                                uint16_t *live, uint16_t *settled, uint16_t *second_looks);
+size_t stapes_scorer_unsettled_looks(const stapes_scorer *scorer, uint16_t *probabilities,
+                                     uint16_t *second_looks);
 /* Samples taken since the last whole step. */
 uint32_t stapes_scorer_pending(const stapes_scorer *scorer);
 /* Tells of lost samples, and discards the pending ones: add those to the gap that a segmenter is
@@ -252,6 +300,8 @@ void stapes_network_reset(stapes_network *network);
 int8_t stapes_network_run(stapes_network *network, const int8_t *features);
 /* From the last run: the settled logit of the step `settled_steps` before that one. */
 int8_t stapes_network_settled(const stapes_network *network);
+/* Likewise the second look, or the settled logit if the model has none. */
+int8_t stapes_network_second_look(const stapes_network *network);
 
 /* The logistic function. It rises strictly, from 22 through 32768 at 0 to 65513. A scorer gives
  * this of the logit, but 0 where a window model's features are all 0, as in digital silence. */

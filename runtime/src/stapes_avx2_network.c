@@ -52,7 +52,7 @@ static void depthwise(stapes_network *network, const stapes_layer *layer, uint32
 }
 
 void stapes_batch_run(stapes_network *network, const int8_t *features, size_t steps,
-                      int8_t (*logits)[2]) {
+                      int8_t (*logits)[3]) {
     STAPES_WORD_ALIGNED int8_t scratch[SCRATCH_BYTES + STAPES_READ_SLACK];
     tensor tensors[MAX_TENSORS], *last = tensors + network->layers;
     const stapes_row *rows = network->rows.to;
@@ -79,8 +79,11 @@ void stapes_batch_run(stapes_network *network, const int8_t *features, size_t st
                                           steps);
     }
     for (size_t step = 0; step < steps; step++) {
-        logits[step][0] = last->frames[step * last->width];
-        logits[step][1] = last->frames[step * last->width + rows[network->layers - 1].channels - 1];
+        const int8_t *frame = last->frames + step * last->width;
+        const uint32_t outputs = rows[network->layers - 1].channels;
+        logits[step][0] = frame[0];
+        logits[step][1] = frame[outputs > 1];
+        logits[step][2] = frame[outputs - 1];
     }
 }
 

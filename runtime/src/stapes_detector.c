@@ -7,7 +7,7 @@
 struct stapes_detector {
     union {
         stapes_segmenter it;
-        uint64_t space[8]; /* the same size whether or not the target aligns uint64_t to 8 */
+        uint64_t space[11]; /* the same size whether or not the target aligns uint64_t to 8 */
     } segmenter;
     uint16_t probability, unused[2];
     uint16_t slower; /* 1 if samples come at 8 kHz */
@@ -23,6 +23,8 @@ size_t stapes_detector_size(const stapes_model *model) {
 
 void stapes_detector_start(stapes_detector *d, size_t size, const stapes_model *model) {
     stapes_segmenter_start(&d->segmenter.it, model->frontend.step_samples);
+    stapes_segmenter_expect(&d->segmenter.it, stapes_model_lag(model), model->second_look_weight,
+                            model->min_evidence);
     stapes_scorer_start(scorer_of(d), size - sizeof *d, model);
 }
 
@@ -53,10 +55,11 @@ void stapes_detector_reset(stapes_detector *d, uint64_t first_sample) {
 }
 
 /* Starts a result, with the events of `count` settled probabilities. */
-static void segment(stapes_detector *d, const uint16_t *settled, size_t count,
-                    stapes_result *result) {
+static void segment(stapes_detector *d, const uint16_t *settled, const uint16_t *second_looks,
+                    size_t count, stapes_result *result) {
     stapes_event *next = result->events;
-    while (count--) next += stapes_segmenter_push(&d->segmenter.it, *settled++, next);
+    while (count--)
+        next += stapes_segmenter_push_looks(&d->segmenter.it, *settled++, *second_looks++, next);
     result->probability = d->probability;
     result->stepped = 0;
     result->event_count = (uint8_t)(next - result->events);
@@ -65,12 +68,12 @@ static void segment(stapes_detector *d, const uint16_t *settled, size_t count,
 size_t stapes_detector_push(stapes_detector *d, const int16_t *samples, size_t count,
                             stapes_result *result) {
     size_t room = d->segmenter.it.step_samples - stapes_scorer_pending(scorer_of(d)), settled;
-    uint16_t probability;
+    uint16_t probability, second_look;
     room >>= d->slower;
     if (count > room) count = room;
-    settled =
-        stapes_scorer_push_settled(scorer_of(d), samples, count, &d->probability, &probability);
-    segment(d, &probability, settled, result);
+    settled = stapes_scorer_push_looks(scorer_of(d), samples, count, &d->probability, &probability,
+                                       &second_look);
+    segment(d, &probability, &second_look, settled, result);
     result->stepped = count == room;
     return count;
 }
@@ -78,15 +81,15 @@ size_t stapes_detector_push(stapes_detector *d, const int16_t *samples, size_t c
 /* Where the audio stops, the steps that wait for a settled value take their live one. Returns the
  * samples after the last of them. */
 static uint32_t segment_unsettled(stapes_detector *d, stapes_result *result) {
-    uint16_t live[STAPES_MAX_SETTLED_STEPS + 1];
-    segment(d, live, stapes_scorer_unsettled(scorer_of(d), live), result);
+    uint16_t live[STAPES_MAX_SETTLED_STEPS + 1], earlier[STAPES_MAX_SETTLED_STEPS + 1];
+    segment(d, live, earlier, stapes_scorer_unsettled_looks(scorer_of(d), live, earlier), result);
     return stapes_scorer_pending(scorer_of(d));
 }
 
 void stapes_detector_drop(stapes_detector *d, uint64_t samples, stapes_result *result) {
     uint64_t gap;
     if (samples == 0) {
-        segment(d, NULL, 0, result);
+        segment(d, NULL, NULL, 0, result);
         return;
     }
     gap = samples + segment_unsettled(d, result);

@@ -1,4 +1,4 @@
-/* A model file's layers, as docs/model-format.md lays them out, and the kernels that run them. */
+/* A model file's layers, as src/stapes/model_file/README.md lays them out, and the kernels that run them. */
 #ifndef STAPES_LAYER_H
 #define STAPES_LAYER_H
 
@@ -11,6 +11,8 @@ typedef struct STAPES_MAY_ALIAS {
     uint16_t frontend, bands, step_samples, context_samples;
     uint16_t features; /* format 1 has none of the fields from here on */
     uint8_t causal, settled_steps;
+    uint8_t second_look_steps, second_look_weight; /* and format 2 none from here on */
+    uint16_t min_evidence;
 } stapes_header;
 
 enum { STAPES_POINTWISE, STAPES_ADD_SKIP, STAPES_DENSE_SKIP, STAPES_DEPTHWISE, STAPES_MEAN };
@@ -41,7 +43,8 @@ STAPES_INLINE uint32_t stapes_larger(uint32_t a, uint32_t b) { return a > b ? a 
 
 STAPES_INLINE const uint8_t *stapes_arrays(const uint8_t *file) {
     const stapes_header *header = (const stapes_header *)(const void *)file;
-    return file + (header->version == 1 ? offsetof(stapes_header, features) : sizeof *header);
+    /* Each format has added four bytes. */
+    return file + offsetof(stapes_header, features) + 4 * (header->version - 1u);
 }
 
 STAPES_INLINE const stapes_row *stapes_rows(const uint8_t *file) {

@@ -7,6 +7,7 @@
 #define MAX_REACH 4095
 #define MAX_SHIFT 30
 #define MAX_SETTLED_STEPS 16
+#define MAX_EVIDENCE (60 * STAPES_EVIDENCE_ONE)
 #define MAX_STATE_BYTES (16ul << 20)
 
 /* CRC-32 as in zlib. It runs once, so it goes without a table. */
@@ -54,6 +55,11 @@ static stapes_status check_frontend(const stapes_header *header, const stapes_mo
 static stapes_status check_timing(const stapes_model *model) {
     if (model->causal > 1 || model->settled_steps > (model->causal ? MAX_SETTLED_STEPS : 0) ||
         (model->causal && stapes_frontend_frames(&model->frontend) > 1))
+        return STAPES_MALFORMED;
+    if (model->second_look_weight == 0 || model->min_evidence > MAX_EVIDENCE ||
+        (model->second_look_steps &&
+         (model->settled_steps == 0 || model->second_look_steps <= model->settled_steps ||
+          model->second_look_steps > STAPES_MAX_SECOND_LOOK_STEPS)))
         return STAPES_MALFORMED;
     if (!(model->causal ? STAPES_WITH_CAUSAL : STAPES_WITH_CENTRED) ||
         model->settled_steps > STAPES_MAX_SETTLED_STEPS)
@@ -115,8 +121,8 @@ static stapes_status check_layers(stapes_model *model) {
         model->macs_per_step += frames * terms * row->channels;
     }
     rows += model->layers - 1;
-    if (data != end || frames != 1 || rows->channels != (model->settled_steps ? 2 : 1) ||
-        rows->zero_point != 0)
+    if (data != end || frames != 1 || rows->zero_point != 0 ||
+        rows->channels != 1 + !!model->settled_steps + !!model->second_look_steps)
         return STAPES_MALFORMED;
     return stapes_network_size(model) > MAX_STATE_BYTES ? STAPES_OVERSIZED : STAPES_OK;
 }
@@ -135,6 +141,9 @@ stapes_status stapes_model_load(stapes_model *model, const void *bytes, size_t s
     model->parameters = header->parameters;
     model->causal = header->version > 1 ? header->causal : header->frontend == STAPES_STREAMING;
     model->settled_steps = header->version > 1 ? header->settled_steps : 0;
+    model->second_look_steps = header->version > 2 ? header->second_look_steps : 0;
+    model->second_look_weight = header->version > 2 ? header->second_look_weight : 1;
+    model->min_evidence = header->version > 2 ? header->min_evidence : 0;
     model->kernels = stapes_best_kernels();
     status = check_frontend(header, model);
     if (status == STAPES_OK) status = check_timing(model);

@@ -70,5 +70,10 @@ int8_t stapes_network_run(stapes_network *network, const int8_t *features) {
 
 int8_t stapes_network_settled(const stapes_network *network) {
     const int8_t *logits = (const int8_t *)network + network->newest[network->layers];
+    return logits[network->rows.to[network->layers - 1].channels > 1];
+}
+
+int8_t stapes_network_second_look(const stapes_network *network) {
+    const int8_t *logits = (const int8_t *)network + network->newest[network->layers];
     return logits[network->rows.to[network->layers - 1].channels - 1];
 }

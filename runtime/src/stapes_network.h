@@ -96,9 +96,9 @@ void stapes_centred_run(stapes_network *network, const int8_t *features);
 #if STAPES_AVX2
 /* The most steps that stapes_batch_run() can take for this network, which may be 0. */
 size_t stapes_batch_steps(const stapes_network *network);
-/* `features` is [steps][width], padded with zeros. Writes each step's live and settled logit. */
+/* `features` is [steps][width], padded with zeros. Writes each step's three logits. */
 void stapes_batch_run(stapes_network *network, const int8_t *features, size_t steps,
-                      int8_t (*logits)[2]);
+                      int8_t (*logits)[3]);
 #endif
 
 #endif

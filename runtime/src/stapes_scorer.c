@@ -5,11 +5,11 @@
 
 #include <string.h>
 
-#define RECENT 16 /* a power of two, and at least the most steps that a model settles late */
+#define RECENT STAPES_MAX_SECOND_LOOK_STEPS /* a power of two */
 
 struct stapes_scorer {
     uint32_t frontend_size, size;
-    uint16_t settled_steps;
+    uint8_t settled_steps, lag_steps;
     uint16_t unsettled;    /* steps that still wait for their settled value */
     uint32_t next;         /* where in `recent` the next step goes */
     int8_t recent[RECENT]; /* a ring of live logits */
@@ -33,6 +33,7 @@ void stapes_scorer_start(stapes_scorer *scorer, size_t size, const stapes_model 
     scorer->size = (uint32_t)size;
     scorer->frontend_size = (uint32_t)stapes_frontend_size(&model->frontend);
     scorer->settled_steps = model->settled_steps;
+    scorer->lag_steps = stapes_model_lag(model);
     stapes_frontend_init(&frontend, scorer + 1, size, &model->frontend, model->kernels);
     stapes_network_start(network_of(scorer), model);
 }
@@ -82,11 +83,11 @@ static int is_silent_window(const stapes_frontend_settings *settings, const int8
     return 1;
 }
 
-/* A push in progress. Either output may be NULL. */
+/* A push in progress. Any output may be NULL. */
 typedef struct {
     const int16_t *samples;
     size_t count;
-    uint16_t *live, *settled;
+    uint16_t *live, *settled, *second_looks;
     size_t settled_count;
 } job;
 
@@ -98,16 +99,22 @@ STAPES_INLINE const int8_t *next_features(stapes_scorer *scorer, job *j) {
     return features;
 }
 
-STAPES_INLINE void write_step(stapes_scorer *scorer, job *j, uint16_t live, uint16_t settled) {
+STAPES_INLINE void write_step(stapes_scorer *scorer, job *j, uint16_t live, uint16_t settled,
+                              uint16_t second_look) {
     if (j->live) *j->live++ = live;
-    if (scorer->unsettled < scorer->settled_steps) scorer->unsettled++;
-    else if (j->settled) j->settled[j->settled_count++] = settled;
-    else j->settled_count++;
+    if (scorer->unsettled < scorer->settled_steps) {
+        scorer->unsettled++;
+        return;
+    }
+    if (j->settled) *j->settled++ = settled;
+    if (j->second_looks) *j->second_looks++ = second_look;
+    j->settled_count++;
 }
 
-STAPES_INLINE void write_logits(stapes_scorer *scorer, job *j, int8_t live, int8_t settled) {
-    scorer->recent[scorer->next++ % RECENT] = live;
-    write_step(scorer, j, stapes_probability(live), stapes_probability(settled));
+STAPES_INLINE void write_logits(stapes_scorer *scorer, job *j, const int8_t logits[3]) {
+    scorer->recent[scorer->next++ % RECENT] = logits[0];
+    write_step(scorer, j, stapes_probability(logits[0]), stapes_probability(logits[1]),
+               stapes_probability(logits[2]));
 }
 
 #if STAPES_AVX2
@@ -120,7 +127,7 @@ static STAPES_NOINLINE void score_batches(stapes_scorer *scorer, job *j) {
     stapes_network *network = network_of(scorer);
     size_t step_samples = frontend_of(scorer)->settings.step_samples;
     size_t most = stapes_batch_steps(network), width = stapes_tensor_width(network, 0);
-    int8_t features[MOST_IN_A_BATCH * WIDEST_FEATURES] = {0}, logits[MOST_IN_A_BATCH][2];
+    int8_t features[MOST_IN_A_BATCH * WIDEST_FEATURES] = {0}, logits[MOST_IN_A_BATCH][3];
     if (most < FEWEST_IN_A_BATCH || width > WIDEST_FEATURES) return;
     if (most > MOST_IN_A_BATCH) most = MOST_IN_A_BATCH;
     while (j->count >= FEWEST_IN_A_BATCH * step_samples) {
@@ -129,28 +136,36 @@ static STAPES_NOINLINE void score_batches(stapes_scorer *scorer, job *j) {
         while (steps < most && (next = next_features(scorer, j)))
             memcpy(features + steps++ * width, next, network->features);
         stapes_batch_run(network, features, steps, logits);
-        for (size_t i = 0; i < steps; i++) write_logits(scorer, j, logits[i][0], logits[i][1]);
+        for (size_t i = 0; i < steps; i++) write_logits(scorer, j, logits[i]);
     }
 }
 #endif
 
-size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples, size_t count,
-                                  uint16_t *live, uint16_t *settled) {
+size_t stapes_scorer_push_looks(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                                uint16_t *live, uint16_t *settled, uint16_t *second_looks) {
     const stapes_frontend_settings *settings = &frontend_of(scorer)->settings;
-    job j = {samples, count, live, settled, 0};
+    job j = {samples, count, live, settled, second_looks, 0};
     const int8_t *features;
 #if STAPES_AVX2
     if (count >= FEWEST_IN_A_BATCH * (size_t)settings->step_samples) score_batches(scorer, &j);
 #endif
     while (j.count > 0 && (features = next_features(scorer, &j))) {
         if (is_silent_window(settings, features)) {
-            write_step(scorer, &j, 0, 0);
+            write_step(scorer, &j, 0, 0, 0);
         } else {
-            int8_t logit = stapes_network_run(network_of(scorer), features);
-            write_logits(scorer, &j, logit, stapes_network_settled(network_of(scorer)));
+            int8_t logits[3];
+            logits[0] = stapes_network_run(network_of(scorer), features);
+            logits[1] = stapes_network_settled(network_of(scorer));
+            logits[2] = stapes_network_second_look(network_of(scorer));
+            write_logits(scorer, &j, logits);
         }
     }
     return j.settled_count;
+}
+
+size_t stapes_scorer_push_settled(stapes_scorer *scorer, const int16_t *samples, size_t count,
+                                  uint16_t *live, uint16_t *settled) {
+    return stapes_scorer_push_looks(scorer, samples, count, live, settled, NULL);
 }
 
 size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t count,
@@ -160,8 +175,16 @@ size_t stapes_scorer_push(stapes_scorer *scorer, const int16_t *samples, size_t 
     return settled + scorer->unsettled - waiting;
 }
 
-size_t stapes_scorer_unsettled(const stapes_scorer *scorer, uint16_t *probabilities) {
-    for (uint32_t step = scorer->next - scorer->unsettled; step != scorer->next; step++)
+size_t stapes_scorer_unsettled_looks(const stapes_scorer *scorer, uint16_t *probabilities,
+                                     uint16_t *second_looks) {
+    for (uint32_t step = scorer->next - scorer->unsettled; step != scorer->next; step++) {
         *probabilities++ = stapes_probability(scorer->recent[step % RECENT]);
+        *second_looks++ = stapes_probability(scorer->recent[(step - scorer->lag_steps) % RECENT]);
+    }
     return scorer->unsettled;
+}
+
+size_t stapes_scorer_unsettled(const stapes_scorer *scorer, uint16_t *probabilities) {
+    uint16_t unwanted[STAPES_MAX_SETTLED_STEPS + 1];
+    return stapes_scorer_unsettled_looks(scorer, probabilities, unwanted);
 }

@@ -81,7 +81,7 @@ static void check_memory(const stapes_model *model) {
 
 /* Thresholds at the model's mean probability, so that even a random one gives many events. */
 static stapes_settings busy_settings(const record *seen, uint32_t step) {
-    stapes_settings settings = {0, 0, 0, 0, 100, 0};
+    stapes_settings settings = {.pad_samples = 100, .min_evidence = STAPES_AUTO};
     uint32_t total = 0;
     for (size_t i = 0; i < seen->steps; i++) total += seen->probabilities[i];
     settings.start_threshold = settings.end_threshold = (uint16_t)(total / seen->steps);
@@ -127,10 +127,11 @@ static void check_detector(const stapes_model *model, file audio) {
     free(fork);
 }
 
-static void segment_all(stapes_segmenter *segmenter, const uint16_t *values, size_t count,
-                        record *to) {
+static void segment_all(stapes_segmenter *segmenter, const uint16_t *values, const uint16_t *looks,
+                        size_t count, record *to) {
     for (size_t i = 0; i < count; i++)
-        to->count += stapes_segmenter_push(segmenter, values[i], to->events + to->count);
+        to->count +=
+            stapes_segmenter_push_looks(segmenter, values[i], looks[i], to->events + to->count);
 }
 
 /* Through gaps and flushes at any point, a detector is a scorer's settled output in a segmenter. */
@@ -153,25 +154,28 @@ static void check_settled(const stapes_model *model, file audio, int at_8khz) {
     }
     detect(detector, audio, &whole);
     settings = busy_settings(&whole, step);
-    settings.max_segment_samples = 2 * step + settings.pad_samples;
+    settings.max_segment_samples = at_8khz ? 0 : 2 * step + settings.pad_samples;
     CHECK(!stapes_detector_configure(detector, &settings));
     CHECK(!stapes_segmenter_init(&segmenter, step, &settings));
+    stapes_segmenter_expect(&segmenter, stapes_model_lag(model), model->second_look_weight,
+                            model->min_evidence);
     stapes_detector_reset(detector, 0);
     whole.steps = whole.count = pieces.steps = pieces.count = 0;
 
     for (size_t at = 0, length; at < count; at += length) {
         const int16_t *samples = (const int16_t *)audio.data + at;
         uint32_t gap = next_random(&seed) % 2 ? 50 : 20000, tail;
-        uint16_t settled[32];
+        uint16_t settled[32], looks[32];
         length = next_random(&seed) % (8 * step);
         if (length > count - at) length = count - at;
         push_all(detector, samples, length, &whole);
-        segment_all(&segmenter, settled,
-                    stapes_scorer_push_settled(scorer, samples, length,
-                                               pieces.probabilities + pieces.steps, settled),
+        segment_all(&segmenter, settled, looks,
+                    stapes_scorer_push_looks(scorer, samples, length,
+                                             pieces.probabilities + pieces.steps, settled, looks),
                     &pieces);
         pieces.steps = whole.steps;
-        segment_all(&segmenter, settled, stapes_scorer_unsettled(scorer, settled), &pieces);
+        segment_all(&segmenter, settled, looks,
+                    stapes_scorer_unsettled_looks(scorer, settled, looks), &pieces);
         tail = stapes_scorer_pending(scorer);
         if (next_random(&seed) % 3) {
             stapes_detector_drop(detector, gap, &result);
@@ -210,12 +214,14 @@ static void check_join(const stapes_model *model) {
 }
 
 static stapes_settings random_settings(uint32_t *seed) {
-    stapes_settings settings;
+    stapes_settings settings = stapes_default_settings();
     settings.start_threshold = (uint16_t)next_random(seed);
     settings.end_threshold = (uint16_t)next_random(seed);
     settings.min_speech_samples = next_random(seed) % 40;
     settings.min_silence_samples = next_random(seed) % 120;
-    settings.pad_samples = next_random(seed) % 60;
+    settings.pad_start_samples = next_random(seed) % 60;
+    settings.pad_end_samples = next_random(seed) % 60;
+    settings.min_evidence = (uint16_t)(next_random(seed) % 2 * (next_random(seed) % 12));
     settings.max_segment_samples = next_random(seed) % 2 * (next_random(seed) % 200);
     return settings;
 }
@@ -230,6 +236,7 @@ static void check_segmenter(void) {
     stapes_segmenter segmenter;
     CHECK(stapes_segmenter_init(&segmenter, 0, NULL) == STAPES_BAD_SETTING);
     CHECK(stapes_segmenter_init(&segmenter, 10, NULL) == STAPES_OK);
+    stapes_segmenter_expect(&segmenter, 9, 2, 0);
     stapes_segmenter_reset(&segmenter, now);
     for (int round = 0; round < 1000000; round++) {
         uint32_t choice = next_random(&seed) % 100, samples = next_random(&seed) % 150;
@@ -243,7 +250,10 @@ static void check_segmenter(void) {
             made = stapes_segmenter_drop(&segmenter, samples, events), now += samples;
         else if (choice < 12)
             made = stapes_segmenter_flush(&segmenter, samples % 10, events), now += samples % 10;
-        else made = stapes_segmenter_push(&segmenter, (uint16_t)probability, events), now += 10;
+        else
+            made = stapes_segmenter_push_looks(&segmenter, (uint16_t)probability,
+                                               (uint16_t)next_random(&seed), events),
+            now += 10;
         for (size_t i = 0; i < made; i++, count++) {
             CHECK(events[i].kind == (count % 2 ? STAPES_END : STAPES_START));
             CHECK(events[i].sample >= last + count % 2 && events[i].sample >= horizon &&
@@ -251,11 +261,32 @@ static void check_segmenter(void) {
             last = events[i].sample;
         }
         over = over + made < 2 ? 0 : over + made - 2;
-        CHECK(made <= 3 && over <= 2);
+        CHECK(made <= 4 && over <= 2);
         if (choice < 12) over = 0;
         CHECK(choice != 11 || count % 2 == 0);
     }
     CHECK(count > 10000);
+}
+
+/* Python's values for the same numbers. */
+static void check_thresholds(void) {
+    static const uint16_t starts[] = {STAPES_PROBABILITY(0.6), STAPES_PROBABILITY(0.2),
+                                      STAPES_PROBABILITY(1)};
+    static const uint16_t wanted[][2] = {{39322, 29492}, {13107, 6554}, {65535, 55705}};
+    for (int i = 0; i < 3; i++) {
+        stapes_settings settings = stapes_default_settings();
+        stapes_segmenter segmenter;
+        stapes_event events[STAPES_MAX_EVENTS];
+        settings.start_threshold = starts[i];
+        settings.min_speech_samples = settings.min_silence_samples = settings.pad_samples = 0;
+        CHECK(starts[i] == wanted[i][0] && !stapes_segmenter_init(&segmenter, 10, &settings));
+        CHECK(stapes_segmenter_push(&segmenter, starts[i] - 1, events) == 0);
+        CHECK(stapes_segmenter_push(&segmenter, starts[i], events) == 1 && events[0].sample == 10);
+        CHECK(stapes_segmenter_push(&segmenter, wanted[i][1], events) == 0);
+        CHECK(stapes_segmenter_push(&segmenter, wanted[i][1] - 1, events) == 1 &&
+              events[0].sample == 30);
+    }
+    CHECK(STAPES_EVIDENCE(0.29) == 290);
 }
 
 int main(int argc, char **argv) {
@@ -271,6 +302,7 @@ int main(int argc, char **argv) {
     check_settled(&model, audio, 0);
     check_settled(&model, audio, 1);
     check_join(&model);
+    check_thresholds();
     check_segmenter();
     for (int logit = -127; logit < 128; logit++)
         CHECK(stapes_probability((int8_t)logit) > stapes_probability((int8_t)(logit - 1)));

@@ -1,5 +1,5 @@
 /* A libFuzzer target: the loader, inference on whatever it accepts, and the input stage, with the
- * portable kernels and the best ones held to the same bits. docs/engine.md says how to run it. */
+ * portable kernels and the best ones held to the same bits. ../README.md says how to run it. */
 #include "files.h"
 #include "stapes_input.h"
 
@@ -21,16 +21,18 @@ static void repair(uint8_t *bytes, size_t size) {
     put32(bytes + size - 4, ~crc);
 }
 
-/* Writes the live probabilities, then the settled ones. All steps but the last come in one push. */
+/* Writes the live probabilities, the settled ones and the second looks. All steps but the last come
+ * in one push. */
 static void score(const stapes_model *model, const int16_t *samples, size_t count, uint16_t *out) {
     size_t size = stapes_scorer_size(model), step = model->frontend.step_samples;
     uint16_t *settled = out + MAX_STEPS;
     stapes_scorer *scorer;
     CHECK(stapes_scorer_init(&scorer, dirty_memory(size), size, model) == STAPES_OK);
-    settled += stapes_scorer_push_settled(scorer, samples, count - step, out, settled);
-    settled += stapes_scorer_push_settled(scorer, samples + count - step, step,
-                                          out + count / step - 1, settled);
-    settled += stapes_scorer_unsettled(scorer, settled);
+    settled +=
+        stapes_scorer_push_looks(scorer, samples, count - step, out, settled, settled + MAX_STEPS);
+    settled += stapes_scorer_push_looks(scorer, samples + count - step, step,
+                                        out + count / step - 1, settled, settled + MAX_STEPS);
+    settled += stapes_scorer_unsettled_looks(scorer, settled, settled + MAX_STEPS);
     CHECK(settled == out + MAX_STEPS + count / step);
     free(scorer);
 }
@@ -39,7 +41,7 @@ static void score(const stapes_model *model, const int16_t *samples, size_t coun
 static void infer(stapes_model *model, const uint8_t *data, size_t size) {
     static int16_t samples[MAX_SAMPLES];
     size_t step = model->frontend.step_samples, count = step <= 640 ? MAX_STEPS * step : step;
-    uint16_t best[2 * MAX_STEPS] = {0}, portable[2 * MAX_STEPS] = {0};
+    uint16_t best[3 * MAX_STEPS] = {0}, portable[3 * MAX_STEPS] = {0};
     for (size_t i = 0; i < count; i++)
         samples[i] = (int16_t)((int16_t)(data[2 * i % size] << 8 | data[(2 * i + 1) % size]) >>
                                data[12] % 16);

@@ -10,8 +10,8 @@
 
 /* What one channel gave for one block. */
 typedef struct {
-    size_t counts[2]; /* by channels_output */
-    uint16_t values[2][BLOCK_STEPS];
+    size_t counts[2]; /* of live steps, and of settled ones */
+    uint16_t values[3][BLOCK_STEPS];
 } scores;
 
 static stapes_input *input_of(channels *self, size_t channel) {
@@ -82,9 +82,10 @@ static void score(channels *self, size_t channel, const int16_t *samples, size_t
     stapes_scorer *scorer = scorer_of(self, channel);
     const uint32_t steps =
         (stapes_scorer_pending(scorer) + ((uint32_t)count << self->narrow)) / self->step_samples;
-    out->counts[CHANNELS_SETTLED] += stapes_scorer_push_settled(
+    size_t *settled = &out->counts[CHANNELS_SETTLED];
+    *settled += stapes_scorer_push_looks(
         scorer, samples, count, out->values[CHANNELS_LIVE] + out->counts[CHANNELS_LIVE],
-        out->values[CHANNELS_SETTLED] + out->counts[CHANNELS_SETTLED]);
+        out->values[CHANNELS_SETTLED] + *settled, out->values[CHANNELS_LOOKS] + *settled);
     out->counts[CHANNELS_LIVE] += steps;
 }
 
@@ -109,22 +110,27 @@ static void score_ending(channels *self, size_t channel, scores *out) {
     size_t *settled = &out->counts[CHANNELS_SETTLED];
     out->counts[CHANNELS_LIVE] = *settled = 0;
     score(self, channel, samples, stapes_input_flush(input_of(self, channel), samples), out);
-    *settled +=
-        stapes_scorer_unsettled(scorer_of(self, channel), out->values[CHANNELS_SETTLED] + *settled);
+    *settled += stapes_scorer_unsettled_looks(scorer_of(self, channel),
+                                              out->values[CHANNELS_SETTLED] + *settled,
+                                              out->values[CHANNELS_LOOKS] + *settled);
 }
 
 static void keep_highest(scores *best, const scores *other) {
-    for (int output = 0; output < 2; output++)
-        for (size_t i = 0; i < best->counts[output]; i++)
+    for (int output = 0; output <= CHANNELS_LOOKS; output++)
+        for (size_t i = 0; i < best->counts[output != CHANNELS_LIVE]; i++)
             if (other->values[output][i] > best->values[output][i])
                 best->values[output][i] = other->values[output][i];
 }
 
 static size_t report(channels *self, const scores *best, channels_output output, uint16_t *out) {
+    const size_t steps = best->counts[output != CHANNELS_LIVE];
     if (best->counts[CHANNELS_LIVE])
         self->newest = best->values[CHANNELS_LIVE][best->counts[CHANNELS_LIVE] - 1];
-    memcpy(out, best->values[output], best->counts[output] * sizeof *out);
-    return best->counts[output];
+    for (size_t i = 0; i < steps; i++) {
+        if (output == CHANNELS_LOOKS) *out++ = best->values[CHANNELS_SETTLED][i];
+        *out++ = best->values[output][i];
+    }
+    return steps;
 }
 
 static void score_block(channels *self, const pcm_view *pcm, size_t start, size_t count,
@@ -156,7 +162,7 @@ size_t channels_push(channels *self, const pcm_view *pcm, int16_t *workspace,
         scores best;
         score_block(self, pcm, start, pcm->count - start < block ? pcm->count - start : block,
                     workspace, &best);
-        written += report(self, &best, output, out + written);
+        written += report(self, &best, output, out + CHANNELS_VALUES(output, written));
     }
     return written;
 }

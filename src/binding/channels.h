@@ -7,10 +7,12 @@
 #include "stapes_input.h"
 
 #define CHANNELS_MAX 64
-/* The most probabilities that channels_finish() writes. */
+/* The most steps that channels_finish() writes. */
 #define CHANNELS_FINISH_STEPS (1 + STAPES_MAX_SETTLED_STEPS)
 
-typedef enum { CHANNELS_LIVE, CHANNELS_SETTLED } channels_output;
+/* The last gives two values a step: the settled one, and the second look that goes with it. */
+typedef enum { CHANNELS_LIVE, CHANNELS_SETTLED, CHANNELS_LOOKS } channels_output;
+#define CHANNELS_VALUES(output, steps) ((output) == CHANNELS_LOOKS ? 2 * (steps) : (steps))
 
 /* The states follow it in one block, which may be forked with memcpy. */
 typedef struct {
@@ -28,11 +30,11 @@ typedef struct {
 size_t channels_size(const stapes_model *model, uint32_t sample_rate, size_t count);
 stapes_status channels_init(channels *self, const stapes_model *model, uint32_t sample_rate,
                             size_t first, size_t count);
-/* At least as many probabilities as `frames` can bring. */
+/* At least as many steps as `frames` can bring. */
 size_t channels_most_steps(const channels *self, size_t frames);
 /* The int16 values of workspace that a push of `frames` needs. */
 size_t channels_workspace(const channels *self, size_t frames);
-/* These two return how many probabilities they wrote. */
+/* These two return how many steps they wrote. */
 size_t channels_push(channels *self, const pcm_view *pcm, int16_t *workspace,
                      channels_output output, uint16_t *out);
 /* Scores what the input stage held back. Then it bridges a gap of `lost` samples at 16 kHz, or

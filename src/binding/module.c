@@ -44,21 +44,25 @@ static PyObject *load(PyObject *module, PyObject *args) {
         PyMem_Free(model);
         return NULL;
     }
-    return Py_BuildValue("N(iiiiiikkn)", capsule, model->frontend.family, model->frontend.bands,
+    return Py_BuildValue("N(iiiiiiiiikkn)", capsule, model->frontend.family, model->frontend.bands,
                          model->frontend.step_samples, model->frontend.context_samples,
-                         model->causal, model->settled_steps,
+                         model->causal, model->min_evidence, model->settled_steps,
+                         model->second_look_steps, model->second_look_weight,
                          (unsigned long)model->parameters, (unsigned long)model->macs_per_step,
                          (Py_ssize_t)stapes_detector_size(model));
 }
 
+/* As a segmenter holds them, with the end threshold worked out. */
 static PyObject *default_settings(PyObject *module, PyObject *unused) {
-    const stapes_settings settings = stapes_default_settings();
+    stapes_segmenter segmenter;
+    const stapes_settings *s = &segmenter.settings;
     (void)module, (void)unused;
-    return Py_BuildValue("iikkkk", settings.start_threshold, settings.end_threshold,
-                         (unsigned long)settings.min_speech_samples,
-                         (unsigned long)settings.min_silence_samples,
-                         (unsigned long)settings.pad_samples,
-                         (unsigned long)settings.max_segment_samples);
+    stapes_segmenter_init(&segmenter, 1, NULL);
+    return Py_BuildValue("iikkkkki", s->start_threshold, s->end_threshold,
+                         (unsigned long)s->min_speech_samples,
+                         (unsigned long)s->min_silence_samples, (unsigned long)s->pad_start_samples,
+                         (unsigned long)s->pad_end_samples, (unsigned long)s->max_segment_samples,
+                         s->min_evidence);
 }
 
 static int parse_frontend(PyObject *tuple, void *out) {

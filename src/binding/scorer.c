@@ -74,7 +74,8 @@ static int refuse_if_busy(const Scorer *self) {
     return self->busy;
 }
 
-static PyObject *to_bytes(const uint16_t *codes, size_t count) {
+static PyObject *to_bytes(const uint16_t *codes, size_t steps, channels_output output) {
+    const size_t count = CHANNELS_VALUES(output, steps);
     return PyBytes_FromStringAndSize((const char *)codes, (Py_ssize_t)(count * sizeof *codes));
 }
 
@@ -83,7 +84,7 @@ static PyObject *score(Scorer *self, const pcm_view *pcm, channels_output output
     if (refuse_if_busy(self)) return NULL;
     int16_t few[STACK_VALUES];
     const size_t space = channels_workspace(self->state, pcm->count);
-    const size_t values = space + channels_most_steps(self->state, pcm->count);
+    const size_t values = space + 2 * channels_most_steps(self->state, pcm->count);
     int16_t *workspace = values <= STACK_VALUES ? few : PyMem_New(int16_t, values);
     if (!workspace) return PyErr_NoMemory();
     uint16_t *codes = (uint16_t *)workspace + space;
@@ -95,7 +96,7 @@ static PyObject *score(Scorer *self, const pcm_view *pcm, channels_output output
     if (thread) PyEval_RestoreThread(thread);
     self->busy = 0;
 
-    PyObject *result = valid ? to_bytes(codes, steps) : Py_NewRef(Py_None);
+    PyObject *result = valid ? to_bytes(codes, steps, output) : Py_NewRef(Py_None);
     if (workspace != few) PyMem_Free(workspace);
     return result;
 }
@@ -161,20 +162,20 @@ static PyObject *scorer_push(PyObject *object, PyObject *chunk) {
     return push((Scorer *)object, chunk, CHANNELS_LIVE);
 }
 
-static PyObject *scorer_push_settled(PyObject *object, PyObject *chunk) {
-    return push((Scorer *)object, chunk, CHANNELS_SETTLED);
+static PyObject *scorer_push_looks(PyObject *object, PyObject *chunk) {
+    return push((Scorer *)object, chunk, CHANNELS_LOOKS);
 }
 
 static PyObject *scorer_finish(PyObject *object, PyObject *args) {
     Scorer *self = (Scorer *)object;
-    uint16_t codes[CHANNELS_FINISH_STEPS];
+    uint16_t codes[2 * CHANNELS_FINISH_STEPS];
     unsigned long long lost;
     uint32_t tail;
-    int settled;
-    if (!PyArg_ParseTuple(args, "Kp", &lost, &settled) || refuse_if_busy(self)) return NULL;
-    const channels_output output = settled ? CHANNELS_SETTLED : CHANNELS_LIVE;
+    int looks;
+    if (!PyArg_ParseTuple(args, "Kp", &lost, &looks) || refuse_if_busy(self)) return NULL;
+    const channels_output output = looks ? CHANNELS_LOOKS : CHANNELS_LIVE;
     const size_t steps = channels_finish(self->state, lost, output, codes, &tail);
-    return Py_BuildValue("Nk", to_bytes(codes, steps), (unsigned long)tail);
+    return Py_BuildValue("Nk", to_bytes(codes, steps, output), (unsigned long)tail);
 }
 
 static PyObject *scorer_reset(PyObject *object, PyObject *unused) {
@@ -215,7 +216,7 @@ static PyObject *expand(PyObject *unused, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"push", scorer_push, METH_O, NULL},
-    {"push_settled", scorer_push_settled, METH_O, NULL},
+    {"push_looks", scorer_push_looks, METH_O, NULL},
     {"finish", scorer_finish, METH_VARARGS, NULL},
     {"reset", scorer_reset, METH_NOARGS, NULL},
     {"probability", scorer_probability, METH_NOARGS, NULL},

@@ -9,25 +9,32 @@ typedef struct {
 
 static int parse_settings(PyObject *tuple, void *out) {
     stapes_settings *settings = out;
-    unsigned int speech, silence, pad, longest;
-    if (!PyArg_ParseTuple(tuple, "HHIIII", &settings->start_threshold, &settings->end_threshold,
-                          &speech, &silence, &pad, &longest))
+    unsigned int speech, silence, before, after, longest;
+    *settings = stapes_default_settings();
+    if (!PyArg_ParseTuple(tuple, "HHIIIIIH", &settings->start_threshold, &settings->end_threshold,
+                          &speech, &silence, &before, &after, &longest, &settings->min_evidence))
         return 0;
     settings->min_speech_samples = speech;
     settings->min_silence_samples = silence;
-    settings->pad_samples = pad;
+    settings->pad_start_samples = before;
+    settings->pad_end_samples = after;
     settings->max_segment_samples = longest;
     return 1;
 }
 
 static PyObject *segmenter_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     unsigned int step_samples;
+    uint8_t lag_steps = 0, weight = 1;
+    uint16_t min_evidence = 0;
     stapes_settings settings;
     stapes_segmenter state;
     (void)keywords;
-    if (!PyArg_ParseTuple(args, "IO&", &step_samples, parse_settings, &settings)) return NULL;
+    if (!PyArg_ParseTuple(args, "IO&|bbH", &step_samples, parse_settings, &settings, &lag_steps,
+                          &weight, &min_evidence))
+        return NULL;
     const stapes_status status = stapes_segmenter_init(&state, step_samples, &settings);
     if (status != STAPES_OK) return binding_refuse_status(status);
+    stapes_segmenter_expect(&state, lag_steps, weight, min_evidence);
     Segmenter *self = (Segmenter *)PyType_GenericAlloc(type, 0);
     if (self) self->state = state;
     return (PyObject *)self;
@@ -44,19 +51,41 @@ static PyObject *extend(PyObject *list, const stapes_event *events, size_t count
     return list;
 }
 
-static PyObject *segmenter_push(PyObject *object, PyObject *codes) {
-    Segmenter *self = (Segmenter *)object;
+/* Each step is `values` probabilities: the settled one, and then any second look. If `steps` is a
+ * list, it gains the index of the step that gave each event. */
+static PyObject *push(Segmenter *self, PyObject *codes, size_t values, PyObject *steps) {
+    const Py_ssize_t width = 2 * (Py_ssize_t)values;
     char *bytes;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(codes, &bytes, &size) < 0) return NULL;
     PyObject *list = PyList_New(0);
-    for (Py_ssize_t at = 0; list && at + 2 <= size; at += 2) {
+    for (Py_ssize_t at = 0; list && at + width <= size; at += width) {
         stapes_event events[STAPES_MAX_EVENTS];
-        uint16_t probability;
-        memcpy(&probability, bytes + at, 2);
-        list = extend(list, events, stapes_segmenter_push(&self->state, probability, events));
+        uint16_t looks[2] = {0, 0};
+        memcpy(looks, bytes + at, 2);
+        if (values == 2) memcpy(looks + 1, bytes + at + 2, 2);
+        size_t count = stapes_segmenter_push_looks(&self->state, looks[0], looks[1], events);
+        list = extend(list, events, count);
+        while (steps && list && count--) {
+            PyObject *index = PyLong_FromSsize_t(at / width);
+            if (!index || PyList_Append(steps, index) < 0) Py_CLEAR(list);
+            Py_XDECREF(index);
+        }
     }
     return list;
+}
+
+static PyObject *segmenter_push(PyObject *object, PyObject *codes) {
+    return push((Segmenter *)object, codes, 1, NULL);
+}
+
+static PyObject *segmenter_push_looks(PyObject *object, PyObject *codes) {
+    return push((Segmenter *)object, codes, 2, NULL);
+}
+
+static PyObject *segmenter_trace(PyObject *object, PyObject *codes) {
+    PyObject *steps = PyList_New(0);
+    return steps ? Py_BuildValue("NN", push((Segmenter *)object, codes, 2, steps), steps) : NULL;
 }
 
 static PyObject *segmenter_drop(PyObject *object, PyObject *count) {
@@ -105,6 +134,8 @@ static PyObject *segmenter_deepcopy(PyObject *object, PyObject *memo) {
 
 static PyMethodDef methods[] = {
     {"push", segmenter_push, METH_O, NULL},
+    {"push_looks", segmenter_push_looks, METH_O, NULL},
+    {"trace", segmenter_trace, METH_O, NULL},
     {"drop", segmenter_drop, METH_O, NULL},
     {"flush", segmenter_flush, METH_O, NULL},
     {"configure", segmenter_configure, METH_O, NULL},

@@ -1,7 +1,7 @@
 """Detection on whole files and arrays."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, Unpack
@@ -15,8 +15,9 @@ from stapes.audio.samples import Chunk, Encoding, whole_samples
 from stapes.errors import StapesError
 from stapes.model import ModelChoice
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.scoring import Scorer, settled_values
-from stapes.segments import Event, Segment, to_segments
+from stapes.scoring import Scorer, to_values
+from stapes.segments import Event, SecondLook, Segment, segment_scores, to_segments
+from stapes.settings import DEFAULT_SETTINGS, to_samples
 from stapes.stream import Stream
 
 _ARRAY_BLOCK_SAMPLES = 1 << 18
@@ -24,11 +25,16 @@ _ARRAY_BLOCK_SAMPLES = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """The probability of speech in each complete step."""
+    """The settled probability of speech in each complete step, and all else that segments need."""
 
     values: NDArray[np.float32]
     step_seconds: float
     start_seconds: float = 0.0
+    second_look: SecondLook | None = None
+    min_evidence: float = 0.0
+    """The model's default."""
+    tail_samples: int = 0
+    """The audio after the last complete step, at 16 kHz."""
 
     @property
     def times(self) -> NDArray[np.float64]:
@@ -36,6 +42,41 @@ class Probabilities:
         return (
             self.start_seconds + np.arange(len(self.values), dtype=np.float64) * self.step_seconds
         )
+
+    def segments(self, **settings: Any) -> list[Segment]:
+        """What ``detect`` gives with these settings, without scoring the audio again."""
+        if settings.get("min_evidence") is None:
+            settings["min_evidence"] = self.min_evidence
+        found = segment_scores(
+            self.values,
+            to_samples(self.step_seconds),
+            DEFAULT_SETTINGS.changed(settings),
+            tail_samples=self.tail_samples,
+            second_look=self.second_look,
+        )
+        return _moved(found, self.start_seconds)
+
+
+def _moved(segments: list[Segment], seconds: float) -> list[Segment]:
+    if not seconds:
+        return segments
+    return [Segment(round(seconds + start, 9), round(seconds + end, 9)) for start, end in segments]
+
+
+def score_recording(
+    scorer: Scorer, blocks: Iterable[Chunk], start_seconds: float = 0.0
+) -> Probabilities:
+    """The probabilities of a whole recording, from a new scorer."""
+    codes = b"".join(map(scorer.look_codes, blocks))
+    last, tail = scorer.finish()
+    model, pairs = scorer.model, to_values(codes + last)
+    settled, look, lag = pairs[::2].copy(), None, model.lag_steps
+    if lag:
+        # The last steps never had a second look, and the segmenter reads none for them.
+        second = np.concatenate([pairs[1::2][lag:], settled[-lag:]])
+        look = SecondLook(second, lag, model.second_look_weight)
+    step_seconds = model.step_samples / SAMPLE_RATE
+    return Probabilities(settled, step_seconds, start_seconds, look, model.min_evidence, tail)
 
 
 class BlockSource(Protocol):
@@ -108,9 +149,10 @@ def detect_recording(
         if progress:
             progress(count / rate)
     events += stream.flush()
-    if start:
-        events = [Event(kind, min(round(start + time, 9), count / rate)) for kind, time in events]
-    return to_segments(events), count / rate
+    found, end = _moved(to_segments(events), start), count / rate
+    if found and found[-1].end > end:
+        found[-1] = Segment(found[-1].start, end)
+    return found, end
 
 
 def detect(
@@ -171,5 +213,4 @@ def probabilities(
         scorer = Scorer(
             model, sample_rate=source.sample_rate, channels=source.channels, channel=channel
         )
-        values = settled_values(scorer, source.blocks())
-    return Probabilities(values, scorer.model.step_samples / SAMPLE_RATE, source.start_seconds)
+        return score_recording(scorer, source.blocks(), source.start_seconds)

@@ -7,7 +7,7 @@ from typing import Any
 
 from stapes import _engine
 from stapes.errors import StapesError
-from stapes.model_file.layers import FRONTENDS, Family, Frontend
+from stapes.model_file.layers import EVIDENCE_ONE, FRONTENDS, Family, Frontend
 
 MODEL_FOLDER = Path(__file__).parent / "models"
 MODEL_SUFFIX = ".stapes"
@@ -29,6 +29,11 @@ class Model:
     step_samples: int = field(init=False)
     settled_steps: int = field(init=False)
     """How many steps late the settled probability is. At 0, the live one serves as both."""
+    second_look_steps: int = field(init=False)
+    """How many steps late the second look is, or 0 if there is none."""
+    second_look_weight: int = field(init=False)
+    min_evidence: float = field(init=False)
+    """The default of that setting, with this model."""
     causal: bool = field(init=False)
     parameters: int = field(init=False)
     macs_per_step: int = field(init=False)
@@ -37,17 +42,24 @@ class Model:
     handle: Any = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        handle, (identity, bands, step, context, causal, *sizes) = _engine.load(self.data)
+        handle, (identity, bands, step, context, causal, evidence, *sizes) = _engine.load(self.data)
         frontend = Frontend(FRONTENDS[identity], bands, step, context)
-        names = ("settled_steps", "parameters", "macs_per_step", "state_bytes")
+        timing = ("settled_steps", "second_look_steps", "second_look_weight")
+        names = (*timing, "parameters", "macs_per_step", "state_bytes")
         vars(self).update(
             zip(names, sizes, strict=True),
             family=frontend.family,
             frontend=frontend,
             step_samples=step,
             causal=bool(causal),
+            min_evidence=evidence / EVIDENCE_ONE,
             handle=handle,
         )
+
+    @property
+    def lag_steps(self) -> int:
+        """From a settled probability to the same step's second look, or 0 if there is none."""
+        return self.second_look_steps and self.second_look_steps - self.settled_steps
 
     def __reduce__(self) -> tuple[type, tuple[str, bytes]]:
         return Model, (self.name, self.data)

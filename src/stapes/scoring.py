@@ -76,18 +76,18 @@ class Scorer:
 
     def flush(self) -> NDArray[np.float32]:
         """The live probabilities that the resampler held back. All audio is then forgotten."""
-        return self._flush(settled=False)
+        return self._flush(looks=False)
 
     def push_settled(self, chunk: Chunk) -> NDArray[np.float32]:
         """The settled probabilities that ``chunk`` brings."""
-        return to_values(self.settled_codes(chunk))
+        return to_values(self.look_codes(chunk))[::2].copy()
 
     def flush_settled(self) -> NDArray[np.float32]:
         """The rest, where steps that have not settled take their live value. It forgets too."""
-        return self._flush(settled=True)
+        return self._flush(looks=True)[::2].copy()
 
-    def _flush(self, settled: bool) -> NDArray[np.float32]:
-        codes, _ = self.engine.finish(0, settled)
+    def _flush(self, looks: bool) -> NDArray[np.float32]:
+        codes, _ = self.engine.finish(0, looks)
         self.reset()
         return to_values(codes)
 
@@ -99,14 +99,14 @@ class Scorer:
     def push_codes(self, chunk: Chunk) -> bytes:
         """As ``push``, in the engine's units."""
         codes = self.engine.push(chunk) if self._direct else None
-        return self._convert_and_push(chunk, settled=False) if codes is None else codes
+        return self._convert_and_push(chunk, looks=False) if codes is None else codes
 
-    def settled_codes(self, chunk: Chunk) -> bytes:
-        """As ``push_settled``, in the engine's units."""
-        codes = self.engine.push_settled(chunk) if self._direct else None
-        return self._convert_and_push(chunk, settled=True) if codes is None else codes
+    def look_codes(self, chunk: Chunk) -> bytes:
+        """As ``push_settled`` in the engine's units, each followed by an earlier second look."""
+        codes = self.engine.push_looks(chunk) if self._direct else None
+        return self._convert_and_push(chunk, looks=True) if codes is None else codes
 
-    def _convert_and_push(self, chunk: Chunk, settled: bool) -> bytes:
+    def _convert_and_push(self, chunk: Chunk, looks: bool) -> bytes:
         reader = self.reader
         samples, leftover = reader.shaped(chunk)
         if reader.channels is None:
@@ -116,7 +116,7 @@ class Scorer:
             if samples.shape[1] > 1 or self._channel:
                 self._start(samples.shape[1], self._channel)
             reader.channels, self._direct = self.channels, True
-        codes = self.engine.push_settled(samples) if settled else self.engine.push(samples)
+        codes = self.engine.push_looks(samples) if looks else self.engine.push(samples)
         if codes is None:
             check_floats(samples)
         assert codes is not None, "the binding declined checked samples"
@@ -126,7 +126,7 @@ class Scorer:
     def finish(self, lost_samples: int = 0) -> tuple[bytes, int]:
         """End the audio, or with ``lost_samples`` (at 16 kHz) bridge a gap. The clock runs on.
 
-        Returns the last settled codes, and the count of 16 kHz samples after the last whole step.
+        Returns the last ``look_codes``, and the count of 16 kHz samples after the last whole step.
         """
         ending = self.engine.finish(lost_samples, True)
         self.reader.leftover = b""
@@ -140,4 +140,4 @@ class Scorer:
 
 def settled_values(scorer: Scorer, blocks: Iterable[Chunk]) -> NDArray[np.float32]:
     """The settled probability of each step of a whole recording."""
-    return to_values(b"".join([*map(scorer.settled_codes, blocks), scorer.finish()[0]]))
+    return to_values(b"".join([*map(scorer.look_codes, blocks), scorer.finish()[0]]))[::2].copy()

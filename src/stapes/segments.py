@@ -1,24 +1,23 @@
-"""Segments, events, and the settings of the engine's segmenter."""
+"""Segments and events, and the engine's segmenter on stored probabilities."""
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stapes import _engine
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
-
-PROBABILITY_ONE = 1 << 16
-"""The engine's probabilities are uint16, in units of one over this."""
-LONGEST_SETTING_SECONDS = 36_000
-
-_START, _END, _SPEECH, _SILENCE, _PAD, _ = _engine.default_settings()
-_THRESHOLD_GAP = (_START - _END) / PROBABILITY_ONE
+from stapes.settings import DEFAULT_SETTINGS as DEFAULT_SETTINGS
+from stapes.settings import LONGEST_SETTING_SECONDS as LONGEST_SETTING_SECONDS
+from stapes.settings import PAD_END_SECONDS as PAD_END_SECONDS
+from stapes.settings import PAD_START_SECONDS as PAD_START_SECONDS
+from stapes.settings import PROBABILITY_ONE as PROBABILITY_ONE
+from stapes.settings import SegmenterSettings as SegmenterSettings
+from stapes.settings import check_range as check_range
+from stapes.settings import to_samples as to_samples
 
 
 class Segment(NamedTuple):
@@ -44,63 +43,14 @@ class Event(NamedTuple):
     time: float
 
 
-def to_samples(seconds: float, sample_rate: int = SAMPLE_RATE) -> int:
-    """The nearest sample."""
-    return round(seconds * sample_rate)
+class SecondLook(NamedTuple):
+    """A later opinion of each step, which comes ``lag_steps`` after the first."""
 
-
-def check_range(name: str, value: Any, highest: float = LONGEST_SETTING_SECONDS) -> None:
-    """Refuse a setting that is not a number from 0 to ``highest``."""
-    if not (isinstance(value, Real) and 0 <= float(value) <= highest):
-        raise StapesError(f"{name} must be a number from 0 to {highest}, not {value!r}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SegmenterSettings:
-    """How probabilities become segments. The defaults are the C engine's."""
-
-    start_threshold: float = _START / PROBABILITY_ONE
-    """Speech starts at a probability of at least this."""
-    end_threshold: float | None = None
-    """It pauses below this. None is 0.15 below the start threshold, but at least half of it."""
-    min_speech_seconds: float = _SPEECH / SAMPLE_RATE
-    """A segment with less speech in all is dropped."""
-    min_silence_seconds: float = _SILENCE / SAMPLE_RATE
-    """Shorter pauses end no segment."""
-    pad_seconds: float = _PAD / SAMPLE_RATE
-    """Added at both ends, where there is room."""
-    max_segment_seconds: float | None = None
-    """Longer segments are split at the least speech-like point. None is no limit."""
-
-    def __post_init__(self) -> None:
-        check_range("start_threshold", self.start_threshold, 1)
-        if self.end_threshold is not None:
-            check_range("end_threshold", self.end_threshold, self.start_threshold)
-        for name in ("min_speech_seconds", "min_silence_seconds", "pad_seconds"):
-            check_range(name, getattr(self, name))
-        if self.max_segment_seconds is not None:
-            check_range("max_segment_seconds", self.max_segment_seconds)
-
-    def packed(self, step_samples: int) -> tuple[int, ...]:
-        """The fields of the engine's ``stapes_settings``, for steps of this length."""
-        start, end = self.start_threshold, self.end_threshold
-        if end is None:
-            end = max(start - _THRESHOLD_GAP, start / 2)
-        speech, pad = to_samples(self.min_speech_seconds), to_samples(self.pad_seconds)
-        longest = 0
-        if self.max_segment_seconds is not None:
-            longest = to_samples(self.max_segment_seconds)
-            least = speech + pad + 2 * step_samples
-            if longest < least:
-                raise StapesError(
-                    f"max_segment_seconds must be at least {least / SAMPLE_RATE:g} with this "
-                    f"model, padding and minimum speech, not {self.max_segment_seconds:g}"
-                )
-        codes = (min(round(value * PROBABILITY_ONE), PROBABILITY_ONE - 1) for value in (start, end))
-        return (*codes, speech, to_samples(self.min_silence_seconds), pad, longest)
-
-
-DEFAULT_SETTINGS = SegmenterSettings()
+    values: ArrayLike
+    """One probability for each step, at its own time. Steps past the last keep their first."""
+    lag_steps: int
+    weight: int = 1
+    """How many times its evidence counts."""
 
 
 def to_events(pairs: list[tuple[int, int]]) -> list[Event]:
@@ -114,12 +64,16 @@ def to_segments(events: Iterable[Event]) -> list[Segment]:
     return [Segment(*pair) for pair in zip(times[::2], times[1::2], strict=True)]
 
 
-def to_codes(values: ArrayLike) -> bytes:
-    """Probabilities in the engine's units, rounded down so that none crosses a threshold."""
+def _codes(values: ArrayLike) -> NDArray[np.uint16]:
     scores = np.asarray(values, np.float64)
     if scores.ndim != 1 or not ((scores >= 0) & (scores <= 1)).all():
         raise StapesError("probabilities must be a flat sequence of numbers from 0 to 1")
-    return np.minimum(scores * PROBABILITY_ONE, PROBABILITY_ONE - 1).astype(np.uint16).tobytes()
+    return np.minimum(scores * PROBABILITY_ONE, PROBABILITY_ONE - 1).astype(np.uint16)
+
+
+def to_codes(values: ArrayLike) -> bytes:
+    """Probabilities in the engine's units, rounded down so that none crosses a threshold."""
+    return _codes(values).tobytes()
 
 
 def to_code(value: float) -> bytes:
@@ -129,18 +83,57 @@ def to_code(value: float) -> bytes:
     return int(value * PROBABILITY_ONE).to_bytes(2, sys.byteorder)
 
 
+def _prepared(
+    values: ArrayLike, step_samples: int, settings: SegmenterSettings, look: SecondLook | None
+) -> tuple[_engine.Segmenter, bytes]:
+    """A new segmenter, and what to push into it."""
+    if not 0 < step_samples <= 1 << 24:
+        raise StapesError(f"step_samples must be from 1 to {1 << 24}, not {step_samples}")
+    first, lag, weight = _codes(values), 0, 1
+    pairs = np.zeros((len(first), 2), np.uint16)
+    pairs[:, 0] = first
+    if look is not None:
+        second, lag, weight = _codes(look.values), look.lag_steps, look.weight
+        if lag not in range(1, 256) or weight not in range(1, 256):
+            raise StapesError("a second look's lag_steps and weight are whole numbers, 1 to 255")
+        if len(second) > len(first):
+            raise StapesError(f"{len(second)} second looks are too many for {len(first)} steps")
+        pairs[lag:, 1] = np.concatenate([second, first[len(second) :]])[:-lag]
+    packed = settings.packed(step_samples)
+    return _engine.Segmenter(step_samples, packed, int(lag), int(weight)), pairs.tobytes()
+
+
 def segment_scores(
     values: ArrayLike,
     step_samples: int,
     settings: SegmenterSettings = DEFAULT_SETTINGS,
     *,
     tail_samples: int = 0,
+    second_look: SecondLook | None = None,
 ) -> list[Segment]:
     """Run any detector's probabilities through the engine's segmenter.
 
     Each stands for ``step_samples`` at 16 kHz, and ``tail_samples`` of audio follow the last.
+    As there is no model, ``min_evidence`` is 0 by default, and ``ignore_below_db`` does nothing.
     """
-    if not 0 < step_samples <= 1 << 24:
-        raise StapesError(f"step_samples must be from 1 to {1 << 24}, not {step_samples}")
-    segmenter = _engine.Segmenter(step_samples, settings.packed(step_samples))
-    return to_segments(to_events(segmenter.push(to_codes(values)) + segmenter.flush(tail_samples)))
+    segmenter, codes = _prepared(values, step_samples, settings, second_look)
+    return to_segments(to_events(segmenter.push_looks(codes) + segmenter.flush(tail_samples)))
+
+
+def announced_segments(
+    values: ArrayLike,
+    step_samples: int,
+    settings: SegmenterSettings = DEFAULT_SETTINGS,
+    *,
+    tail_samples: int = 0,
+    second_look: SecondLook | None = None,
+) -> list[tuple[Segment, int]]:
+    """As ``segment_scores``, each with the index of the step that announced its start.
+
+    That is ``len(values)`` for a start that came only as the audio ended.
+    """
+    segmenter, codes = _prepared(values, step_samples, settings, second_look)
+    pairs, steps = segmenter.trace(codes)
+    last = segmenter.flush(tail_samples)
+    steps += [len(codes) // 4] * len(last)
+    return list(zip(to_segments(to_events(pairs + last)), steps[::2], strict=True))

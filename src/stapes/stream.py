@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Self, cast, overload
 
@@ -15,9 +15,10 @@ from stapes.audio.resampling import checked_rate
 from stapes.audio.samples import Chunk, ChunkReader, Encoding, as_samples, is_pcm_bytes, to_float32
 from stapes.errors import StapesError
 from stapes.model import ModelChoice
-from stapes.model_file.layers import SAMPLE_RATE
+from stapes.model_file.layers import EVIDENCE_ONE, SAMPLE_RATE
 from stapes.scoring import Scorer
-from stapes.segments import Event, Segment, SegmenterSettings, check_range, to_events, to_samples
+from stapes.segments import Event, Segment, to_events
+from stapes.settings import DEFAULT_SETTINGS, check_range, to_samples
 
 
 class Stream:
@@ -47,7 +48,7 @@ class Stream:
         **settings: Any,
     ) -> None:
         self.sample_rate = checked_rate(sample_rate)
-        self.settings = SegmenterSettings(**settings)
+        self.settings = DEFAULT_SETTINGS.changed(settings)
         self.encoding = encoding
         self._scorer = Scorer(
             model,
@@ -56,9 +57,14 @@ class Stream:
             channel=channel,
             encoding=encoding,
         )
-        self.model = self._scorer.model
-        step = self.model.step_samples
-        self._segmenter = _engine.Segmenter(step, self.settings.packed(step))
+        self.model = loaded = self._scorer.model
+        self._segmenter = _engine.Segmenter(
+            loaded.step_samples,
+            self.settings.packed(loaded.step_samples),
+            loaded.lag_steps,
+            loaded.second_look_weight,
+            round(loaded.min_evidence * EVIDENCE_ONE),
+        )
         self._speaking = False
 
     def __copy__(self) -> Self:
@@ -72,7 +78,7 @@ class Stream:
 
     def push(self, chunk: Chunk) -> list[Event]:
         """Take int16, floats from -1 to 1, or bytes. A refused chunk changes nothing."""
-        pairs = self._segmenter.push(self._scorer.settled_codes(chunk))
+        pairs = self._segmenter.push_looks(self._scorer.look_codes(chunk))
         return self._report(pairs) if pairs else []
 
     def _report(self, pairs: list[tuple[int, int]]) -> list[Event]:
@@ -104,7 +110,7 @@ class Stream:
     def flush(self) -> list[Event]:
         """End any open segment and forget the audio. The clock runs on if more is pushed."""
         codes, tail = self._scorer.finish()
-        return self._report(self._segmenter.push(codes) + self._segmenter.flush(tail))
+        return self._report(self._segmenter.push_looks(codes) + self._segmenter.flush(tail))
 
     def drop(self, seconds: float) -> list[Event]:
         """Tell of audio that was lost, so that later times stay true."""
@@ -113,11 +119,11 @@ class Stream:
         if not lost:
             return []
         codes, tail = self._scorer.finish(lost)
-        return self._report(self._segmenter.push(codes) + self._segmenter.drop(tail + lost))
+        return self._report(self._segmenter.push_looks(codes) + self._segmenter.drop(tail + lost))
 
     def configure(self, **settings: Any) -> None:
         """Change some of the segmenter's settings, from the next step on."""
-        changed = replace(self.settings, **settings)
+        changed = self.settings.changed(settings)
         self._segmenter.configure(changed.packed(self.model.step_samples))
         self.settings = changed
 

@@ -111,6 +111,9 @@ def test_events_arrive_promptly(conversation, conversation_truth):
         {"min_speech_seconds": -1},
         {"min_silence_seconds": "1"},
         {"pad_seconds": float("inf")},
+        {"pad_start_seconds": -1},
+        {"pad_end_seconds": "1"},
+        {"min_evidence": 100},
         {"max_segment_seconds": 0},
         {"max_segment_seconds": 0.01},
     ],
@@ -125,10 +128,10 @@ def test_the_defaults_and_the_shortest_cap_are_the_engines():
     with pytest.raises(ValueError, match="at least") as refusal:
         SegmenterSettings(max_segment_seconds=0.01).packed(256)
     least = float(str(refusal.value).split("at least ")[1].split()[0])
-    *others, longest = SegmenterSettings(max_segment_seconds=least).packed(256)
-    _engine.Segmenter(256, (*others, longest))
+    packed = SegmenterSettings(max_segment_seconds=least).packed(256)
+    _engine.Segmenter(256, packed)
     with pytest.raises(ValueError, match="setting"):
-        _engine.Segmenter(256, (*others, longest - 1))
+        _engine.Segmenter(256, packed._replace(max_segment_samples=packed.max_segment_samples - 1))
 
 
 def test_a_low_threshold_alone_still_ends_segments():

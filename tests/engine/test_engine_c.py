@@ -47,7 +47,7 @@ def saturating_model():
 
 MODELS = {
     "tiny": random_frugal_model(0),
-    "settled": random_streaming_model(5, channels=44, dilations=(1, 30), settled_steps=16),
+    "settled": random_streaming_model(5, 44, (1, 30), settled_steps=16, second_look_steps=32),
     "centred": replace(random_streaming_model(6, 28, dilations=(1,), taps=3), causal=False),
     "wide": random_streaming_model(1, channels=61, dilations=(1, 5), taps=3, bands=40),
     "int4": random_streaming_model(2, channels=23, bits=4, taps=5, bands=7),
@@ -148,7 +148,11 @@ def test_cortex_m_assembly_matches_the_host_on_extreme_audio(board, audio, tmp_p
 
 @pytest.mark.parametrize(
     "model",
-    [MODELS["tiny"], random_streaming_model(0), random_window_model(0)],
+    [
+        random_frugal_model(0, second_look_steps=16, second_look_weight=3, min_evidence=0.01),
+        random_streaming_model(0),
+        random_window_model(0),
+    ],
     ids=["frugal", "streaming", "window"],
 )
 def test_statuses_counters_gaps_and_settings(model, sanitized, conversation, tmp_path):

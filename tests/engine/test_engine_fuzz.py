@@ -23,6 +23,8 @@ def test_loader_and_inference_survive_fuzzing(tmp_path):
         (corpus / f"window-{bits}").write_bytes(encode(window))
         frugal = random_frugal_model(0, 2, channels=10, dilations=(2,), bits=bits, bands=6)
         (corpus / f"frugal-{bits}").write_bytes(encode(frugal))
+    looks = {"second_look_steps": 4, "second_look_weight": 3, "min_evidence": 0.1}
+    (corpus / "looks").write_bytes(encode(random_frugal_model(0, 2, dilations=(2,), **looks)))
     for encoding, rate in enumerate([44_100, 48_000, 8_000, 11_025]):
         settings = struct.pack("<HBBHBB", rate, 0, encoding, 700, 2, 1)
         (corpus / f"input-{rate}").write_bytes(settings + bytes(range(256)) * 3)

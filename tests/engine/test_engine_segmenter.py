@@ -4,11 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import reference_segmenter
 
 from stapes import _engine
+from stapes.settings import PackedSettings
 
 STEP = 256
 HIGH, BETWEEN, LOW = 60_000, 28_000, 1_000
+
+
+def plain(speech, silence, pad, longest):
+    return PackedSettings(32768, 22938, speech, silence, pad, pad, longest, 0)
 
 
 def segments(codes, settings, tail=0, step=STEP):
@@ -19,7 +25,7 @@ def segments(codes, settings, tail=0, step=STEP):
 
 
 def expected(codes, settings, tail):
-    start_threshold, end_threshold, min_speech, min_silence, pad, _ = settings
+    start_threshold, end_threshold, min_speech, min_silence, pad, *_ = settings
     active = [False]
     for code in codes:
         active.append(code >= (end_threshold if active[-1] else start_threshold))
@@ -42,7 +48,7 @@ def random_case(seed):
     rng = np.random.default_rng(seed)
     codes = np.repeat(rng.choice([HIGH, BETWEEN, LOW], 60), rng.geometric(0.15, 60))
     lengths = rng.integers(0, [2000, 5000, 3000]) * rng.integers(0, 2, 3)
-    settings = (32768, 22938, *lengths.tolist(), 0)
+    settings = plain(*lengths.tolist(), 0)
     return codes + rng.integers(0, 900, len(codes)), settings, int(rng.integers(STEP))
 
 
@@ -57,13 +63,40 @@ def test_streaming_gives_the_whole_file_segments():
         assert segments(codes, settings, tail) == expected(codes, settings, tail), seed
 
 
+def test_evidence_and_the_second_look_follow_the_reference():
+    late = dropped = 0
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        codes, settings, tail = random_case(seed)
+        codes = np.where(
+            codes > HIGH - 1, np.resize(rng.integers(32768, 50_000, 9), len(codes)), codes
+        )
+        looks = np.resize(rng.integers(0, 65536, 200).repeat(rng.integers(1, 20)), len(codes))
+        lag, weight = int(rng.choice([0, 1, 13, 26])), int(rng.integers(1, 9))
+        settings = settings._replace(
+            pad_end_samples=int(rng.integers(3000)), min_evidence=int(rng.integers(1500))
+        )
+        segmenter = _engine.Segmenter(STEP, settings, lag, weight)
+        events, steps = segmenter.trace(np.uint16([codes, np.roll(looks, lag)]).T.tobytes())
+        times = [sample for _, sample in events + segmenter.flush(tail)]
+        found = list(zip(times[::2], times[1::2], [*steps[::2], len(codes)], strict=False))
+        wanted = reference_segmenter.segments(
+            codes, settings, STEP, tail, looks, lag, weight * bool(lag)
+        )
+        assert found == wanted, seed
+        late += sum(step * STEP > end for _, end, step in found)
+        dropped += len(segments(codes, settings._replace(min_evidence=0), tail)) > len(found)
+    assert late > 100
+    assert dropped > 100
+
+
 def test_a_minimum_of_speech_drops_segments_and_leaves_the_others_whole():
     word, pause = [HIGH] * 20, [LOW] * 10
     codes = word + [LOW] * 40 + (word + pause) * 4 + [LOW] * 40 + (word + pause) * 3
-    short, long, sparse = segments(codes, (32768, 22938, 0, 4800, 960, 0))
-    assert segments(codes, (32768, 22938, 16_000, 4800, 960, 0)) == [long]
-    assert segments(codes, (32768, 22938, 60 * STEP, 4800, 960, 0)) == [long, sparse]
-    assert segments(codes, (32768, 22938, 20 * STEP, 4800, 960, 0)) == [short, long, sparse]
+    short, long, sparse = segments(codes, plain(0, 4800, 960, 0))
+    assert segments(codes, plain(16_000, 4800, 960, 0)) == [long]
+    assert segments(codes, plain(60 * STEP, 4800, 960, 0)) == [long, sparse]
+    assert segments(codes, plain(20 * STEP, 4800, 960, 0)) == [short, long, sparse]
 
 
 def test_a_maximum_length_loses_no_audio():
@@ -73,7 +106,7 @@ def test_a_maximum_length_loses_no_audio():
         limit = max(settings[2] + settings[4], settings[3]) + 2 * STEP + seed * 17
         whole, capped = (
             segments(codes, settings, tail),
-            segments(codes, (*settings[:5], limit), tail),
+            segments(codes, settings._replace(max_segment_samples=limit), tail),
         )
         assert all(0 < end - start <= limit for start, end in capped), seed
         assert all(end <= start for (_, end), (start, _) in pairwise(capped)), seed
@@ -95,7 +128,7 @@ def test_a_split_falls_at_the_least_speech_like_step(dip):
     codes = np.full(140, HIGH)
     codes[[60, dip]] = HIGH - 5, HIGH - 9
     cut = dip * STEP + STEP // 2
-    assert segments(codes, (32768, 22938, 0, 0, 0, 100 * STEP)) == [(0, cut), (cut, 140 * STEP)]
+    assert segments(codes, plain(0, 0, 0, 100 * STEP)) == [(0, cut), (cut, 140 * STEP)]
 
 
 def test_defaults_find_a_short_word_promptly():

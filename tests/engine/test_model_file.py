@@ -10,7 +10,7 @@ import pytest
 from c_programs import RUNTIME
 from random_models import random_frugal_model, random_streaming_model, random_window_model
 
-from stapes import _engine
+from stapes import Model, _engine
 from stapes.errors import StapesError
 from stapes.model_file import decode, encode
 from stapes.model_file.layers import Frontend, IntegerModel, Layer
@@ -38,6 +38,23 @@ def test_round_trip(make, bits):
     for before, after in zip(model.layers, again.layers, strict=True):
         for field in fields(Layer):
             np.testing.assert_array_equal(getattr(after, field.name), getattr(before, field.name))
+
+
+def test_format_3_is_written_only_where_it_is_needed():
+    looks = {"second_look_steps": 16, "second_look_weight": 7, "min_evidence": 0.291}
+    data = encode(random_frugal_model(0, **looks))
+    for model in (decode(data), Model("mine", data)):
+        assert {name: getattr(model, name) for name in looks} == looks
+    files = data, encode(replace(STREAMING, min_evidence=0.1)), encode(STREAMING)
+    assert [file[4] for file in files] == [3, 3, 2]
+
+
+@pytest.mark.parametrize("read", [decode, _engine.load])
+@pytest.mark.parametrize(("at", "value"), [(28, 0), (28, 3), (28, 33), (29, 0), (31, 255), (27, 0)])
+def test_both_readers_refuse_an_impossible_second_look(read, at, value):
+    data = encode(random_frugal_model(0, second_look_steps=16))
+    with pytest.raises(StapesError, match="malformed"):
+        read(sealed(changed(data, at, value)))
 
 
 def test_four_bit_weights_take_half_the_bytes():

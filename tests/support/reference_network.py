@@ -48,8 +48,14 @@ def both_probabilities(model, features):
     values = np.rint(65536 / (1 + np.exp(-outputs(model, features) / 16))).astype(np.uint16)
     if model.frontend.family == "window":
         values[~features.any(axis=(1, 2))] = 0
-    live, settled = values[:, 0], values[model.settled_steps :, -1]
+    live, settled = values[:, 0], values[model.settled_steps :, int(model.outputs > 1)]
     return live, np.concatenate([settled, live[len(settled) :]])
+
+
+def second_looks(model, features):
+    """The second look at each step that gets one, at its own step."""
+    logits = outputs(model, features)[model.second_look_steps :, 2]
+    return np.rint(65536 / (1 + np.exp(-logits / 16))).astype(np.uint16)
 
 
 def probabilities(model, features):
