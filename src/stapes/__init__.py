@@ -9,6 +9,7 @@ from stapes.detection import Probabilities, detect, probabilities
 from stapes.errors import StapesError
 from stapes.merging import merge_segments
 from stapes.model import Model, load_model, shipped_models
+from stapes.packing import SpeechChunk, pack_speech
 from stapes.segments import Event, Segment, SegmenterSettings
 from stapes.stream import Stream, Utterance, utterances
 
@@ -20,12 +21,14 @@ __all__ = [
     "Probabilities",
     "Segment",
     "SegmenterSettings",
+    "SpeechChunk",
     "StapesError",
     "Stream",
     "Utterance",
     "detect",
     "load_model",
     "merge_segments",
+    "pack_speech",
     "probabilities",
     "shipped_models",
     "utterances",

@@ -14,7 +14,7 @@ from stapes.export.c_sources import (
 from stapes.export.description import describe
 from stapes.model import Model
 from stapes.model_file import decode
-from stapes.model_file.layers import Layer
+from stapes.model_file.layers import EVIDENCE_ONE, Layer
 from stapes.segments import SegmenterSettings
 
 _SETTINGS = "start_threshold end_threshold min_speech_samples min_silence_samples pad_samples"
@@ -38,6 +38,9 @@ def export_files(
         "causal": int(network.causal),
         "takes_8khz": int(frontend.name == "frugal"),
         "settled_steps": network.settled_steps,
+        "second_look_steps": network.second_look_steps,
+        "second_look_weight": network.second_look_weight,
+        "model_evidence": round(network.min_evidence * EVIDENCE_ONE),
         "step_samples": model.step_samples,
         "state_bytes": model.state_bytes,
         "model_bytes": len(model.data),

@@ -10,6 +10,9 @@ static const stapes_model model = {
     .layers = @layers@,
     .causal = @causal@,
     .settled_steps = STAPES_SETTLED_STEPS,
+    .second_look_steps = @second_look_steps@,
+    .second_look_weight = @second_look_weight@,
+    .min_evidence = @model_evidence@,
 };
 
 stapes_status stapes_start(stapes_detector **detector, stapes_memory *memory)

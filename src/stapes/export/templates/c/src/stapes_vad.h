@@ -29,11 +29,9 @@ extern "C" {
 #define STAPES_TAKES_8KHZ @takes_8khz@ /* whether stapes_detector_take_8khz() works */
 
 /* A start is announced at most this many samples after its own time, so a ring this long still
- * holds it. Speech may gather its minimum a step at a time, with a pause after each step. */
-#define STAPES_PRE_ROLL_FOR(min_speech, min_silence, pad)                \
-    ((pad) + (1 + STAPES_SETTLED_STEPS) * STAPES_STEP_SAMPLES +          \
-     (min_speech) / STAPES_STEP_SAMPLES *                                \
-         (STAPES_STEP_SAMPLES + ((min_silence) > (pad) ? (min_silence) : (pad))))
+ * holds it. `pad` is the longer of the two. */
+#define STAPES_PRE_ROLL_FOR(min_speech, min_silence, pad) \
+    STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS, min_speech, min_silence, pad, pad)
 /* The same, for the default settings. */
 #define STAPES_PRE_ROLL_SAMPLES STAPES_PRE_ROLL_FOR(@min_speech_samples@, @min_silence_samples@, @pad_samples@)
 

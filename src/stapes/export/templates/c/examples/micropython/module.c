@@ -94,7 +94,7 @@ static mp_obj_t start(size_t count, const mp_obj_t *arguments)
 static mp_obj_t configure(size_t count, const mp_obj_t *arguments)
 {
     stapes_detector *detector = state_in(arguments[0])->detector;
-    stapes_settings settings;
+    stapes_settings settings = stapes_default_settings();
     (void)count;
 
     settings.start_threshold = (uint16_t)number(arguments[1]);
