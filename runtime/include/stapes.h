@@ -184,7 +184,7 @@ void stapes_segmenter_expect(stapes_segmenter *segmenter, uint8_t lag_steps, uin
 /* Forgets any open segment, keeps the settings, and sets the clock. */
 void stapes_segmenter_reset(stapes_segmenter *segmenter, uint64_t first_sample);
 
-/* These four write at most four events, and return how many. */
+/* These four write at most three events, and return how many. */
 size_t stapes_segmenter_push(stapes_segmenter *segmenter, uint16_t probability,
                              stapes_event *events);
 /* The same, with the second look at the step `lag_steps` before this one. */

@@ -154,6 +154,8 @@ static stapes_event *report(stapes_segmenter *s, stapes_event *next, outlook see
              has_evidence(s, too_long || seen == IS_INTERRUPTED))) {
             s->announced = 1;
             next = emit(s, next, STAPES_START);
+            /* Its last moments passed the limit, and are not worth a segment of their own. */
+            if (ending && too_long) back += length - limit, too_long = 0;
         } else if (too_long || (has_speech && length_until(s, 0) >=
                                                   saturating_sum(s->settings.pad_start_samples,
                                                                  STAPES_LONGEST_WAIT_SAMPLES))) {

@@ -261,7 +261,7 @@ static void check_segmenter(void) {
             last = events[i].sample;
         }
         over = over + made < 2 ? 0 : over + made - 2;
-        CHECK(made <= 4 && over <= 2);
+        CHECK(made <= 3 && over <= 2);
         if (choice < 12) over = 0;
         CHECK(choice != 11 || count % 2 == 0);
     }
