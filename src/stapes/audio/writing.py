@@ -171,6 +171,9 @@ class AudioWriter:
                 encoder.format = offered
         if encoding.bit_rate:
             encoder.bit_rate = encoding.bit_rate
+        if encoding.codec == "libmp3lame" and self._layout.nb_channels > 1:
+            # At a constant rate, LAME 4.1 holds back more stereo than FFmpeg has room to flush.
+            encoder.options = {"abr": "1"}
         self._track = track
         self._count = 0
         container.start_encoding()
