@@ -106,7 +106,9 @@ def test_a_range_is_cut_at_its_true_samples(run_cli, talk, start, end):
     for segment, samples in clips().items():
         assert start - 1e-4 <= segment.start < segment.end <= end + 1e-4
         np.testing.assert_array_equal(samples, audio[segment.to_slice(44_100)])
-    np.testing.assert_array_equal(decode("out.wav")[0], np.concatenate(list(clips().values())))
+    trimmed, pieces = decode("out.wav")[0], list(clips().values())
+    changed = np.flatnonzero(trimmed != np.concatenate(pieces))
+    assert len(pieces) == 2 and set(changed - len(pieces[0])) <= set(range(441))  # the join
 
 
 @pytest.mark.parametrize(("name", "codec"), [("late.ts", "mp2"), ("late.flv", "aac")])

@@ -1,16 +1,32 @@
 import json
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from audio_files import at_rate, decode, encode, write_wav
 
 import stapes
+from stapes.audio.excerpts import ExcerptWriter
+from stapes.audio.reading import AudioReader
+from stapes.audio.writing import Conversion, choose_encoding, open_writer
 from stapes.cli.options import LISTENING_PAD_SECONDS
 
 
 def speech_in(path, **settings):
-    return stapes.detect(path, pad_seconds=LISTENING_PAD_SECONDS, **settings)
+    found = stapes.detect(path, pad_seconds=LISTENING_PAD_SECONDS, **settings)
+    assert len(found) > 1
+    return found
+
+
+def assert_joined(samples, pieces, rate):
+    """Every piece is in its place, and exact but for the 10 ms after a join."""
+    expected = np.concatenate(pieces)
+    assert samples.shape == expected.shape and expected.any()
+    exact = np.ones(len(expected), bool)
+    for join in np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int):
+        exact[join : join + round(rate / 100)] = False
+    np.testing.assert_array_equal(samples[exact], expected[exact], strict=True)
 
 
 def manifest(folder):
@@ -40,10 +56,69 @@ def test_trim_keeps_the_exact_samples(run_cli, tmp_path, talk, name, codec, dtyp
     source = encode(tmp_path / name, (audio * scale).astype(dtype), codec, rate)
     assert run_cli("trim", source, "-o", tmp_path / f"out-{name}").code == 0
     whole, _, _ = decode(source)
-    expected = np.concatenate([whole[segment.to_slice(rate)] for segment in speech_in(source)])
+    expected = [whole[segment.to_slice(rate)] for segment in speech_in(source)]
     samples, *rest = decode(tmp_path / f"out-{name}")
     assert rest == [rate, codec]
-    np.testing.assert_array_equal(samples, expected, strict=True)
+    assert_joined(samples, expected, rate)
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+@pytest.mark.parametrize("mono", [False, True])
+def test_a_join_is_as_smooth_as_the_sound_itself(dtype, mono):
+    """Loud hum on an offset. Stretches are tiny, touch, nearly touch, and meet at a block's end."""
+    hum = 0.3 + 0.6 * np.sin(2 * np.pi * 97 * np.arange(200_000) / 16_000)
+    audio = (np.stack([hum, hum / 2], axis=1) * (32767 if dtype is np.int16 else 1)).astype(dtype)
+    encode("a.wav", audio, "pcm_s16le" if dtype is np.int16 else "pcm_f32le")
+    with AudioReader("a.wav") as reader:
+        block = len(next(reader.blocks()))
+    spans = [(90, 900), (1_145, 1_245), (2_000, 3_000), (3_000, block - 100), (block - 20, 150_000)]
+    spans.append((150_080, 200_000))
+    segments = [stapes.Segment(start / 16_000, stop / 16_000) for start, stop in spans]
+    with AudioReader("a.wav") as reader:
+        ExcerptWriter(reader, ".wav", Conversion(mono=mono)).write(Path("b.wav"), segments)
+    samples, pieces = decode("b.wav")[0], [audio[start:stop] for start, stop in spans]
+
+    def roughness(signal):
+        return np.abs(np.diff(signal[:, 0].astype(float), 2)).max()
+
+    assert roughness(samples) < 3 * roughness(audio) < roughness(np.concatenate(pieces)) / 100
+    assert len(samples) == sum(map(len, pieces))
+    if not mono:
+        assert_joined(samples, [*pieces[:2], audio[2_000 : block - 100], *pieces[4:]], 16_000)
+
+
+@pytest.mark.parametrize("longest", [0, 0.2, 1.5, 9])
+def test_long_pauses_are_shortened_and_short_ones_kept(run_cli, talk, longest):
+    """The second channel holds each sample's own time, so the output says what was kept."""
+    word, hush = talk[speech_in(write_wav("a.wav", talk))[0].to_slice(16_000)], talk[:8_000]
+    audio = np.concatenate([hush, word, hush, word, *[hush] * 8, word, hush]) / 32768
+    clock = np.arange(len(audio)) / 16_000
+    encode("a.wav", np.stack([audio, clock / 100], axis=1), "pcm_f64le")
+    speech = np.array(stapes.detect("a.wav", channel=0, pad_seconds=0))
+    pauses = speech[1:, 0] - speech[:-1, 1]
+    assert pauses.min() < 1.5 < pauses.max()
+
+    options = ("--channel", 0, "--max-pause-seconds", longest)
+    assert run_cli("trim", "a.wav", *options, "-o", "b.wav").code == 0
+    kept = decode("b.wav")[0][:, 1] * 100
+    assert (kept[0], kept[-1]) == pytest.approx(
+        (speech[0, 0] - 0.15, speech[-1, 1] + 0.15), abs=1e-3
+    )
+    inner = np.searchsorted(kept, speech + np.array([0.02, -0.02])) / 16_000
+    np.testing.assert_allclose(np.diff(inner) + 0.04, np.diff(speech), atol=1e-3)
+    np.testing.assert_allclose(
+        inner[1:, 0] - inner[:-1, 1] - 0.04, pauses.clip(0, longest), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("options", [(), ("--max-pause-seconds", 0.25)])
+def test_each_end_has_its_own_pad(run_cli, talk, options):
+    """A pause of just the two pads is what trim leaves anyway."""
+    pads = ("--pad-start-seconds", 0.05, "--pad-end-seconds", 0.2)
+    assert run_cli("trim", write_wav("a.wav", talk), *pads, *options, "-o", "b.wav").code == 0
+    bare = stapes.detect("a.wav", pad_seconds=0)
+    pieces = [talk[stapes.Segment(start - 0.05, end + 0.2).to_slice(16_000)] for start, end in bare]
+    assert_joined(decode("b.wav")[0][:, 0], pieces, 16_000)
 
 
 def test_trim_only_the_ends(run_cli, tmp_path, conversation, conversation_path):
@@ -68,6 +143,7 @@ def test_other_formats_keep_the_rate_and_channels(run_cli, tmp_path, talk, suffi
         ("talk.wav", "talk.wav", ["--force"], "also an input"),
         ("talk.wav", "silent.wav", [], "already exists"),
         ("silent.wav", "new.wav", [], "no speech"),
+        ("talk.wav", "new.wav", ["--ends", "--max-pause-seconds", "1"], "not both"),
         ("talk.wav", "new.xyz", [], "use one of"),
         ("talk.wav", "new.opus", [], "use --sample-rate 24000"),
         ("talk.wav", "new.flac", ["--bit-rate", "64k"], "lossless"),
@@ -111,7 +187,7 @@ def test_mono_with_a_channel_is_that_channel_exactly(run_cli, talk):
     write_wav("a.wav", np.stack([talk[::-1], talk], axis=1))
     assert run_cli("trim", "a.wav", "--mono", "--channel", 1, "-o", "b.wav").code == 0
     expected = [talk[segment.to_slice(16_000)] for segment in speech_in("a.wav", channel=1)]
-    np.testing.assert_array_equal(decode("b.wav")[0], np.concatenate(expected)[:, None])
+    assert_joined(decode("b.wav")[0][:, 0], expected, 16_000)
 
 
 def test_resampled_telephone_audio_gets_sixteen_bits(run_cli, talk):
@@ -127,6 +203,18 @@ def test_the_bit_rate(run_cli, conversation_path, name, asked):
     assert run_cli("trim", conversation_path, "--bit-rate", asked, "-o", name).code == 0
     seconds = sum(segment.duration for segment in speech_in(conversation_path))
     assert Path(name).stat().st_size * 8 / seconds == pytest.approx(32_000, rel=0.25)
+
+
+@pytest.mark.parametrize("rate", [8_000, 44_100])
+@pytest.mark.parametrize("bit_rate", [None, 128_000, 320_000])
+def test_stereo_mp3_is_written_to_its_end(talk, rate, bit_rate):
+    audio = np.stack([talk, talk[::-1]], axis=1)
+    encoding = choose_encoding(".mp3", rate, av.AudioLayout("stereo"), bit_rate=bit_rate)
+    with open_writer(Path("a.mp3"), encoding) as writer:
+        writer.write(audio, rate)
+    samples = decode("a.mp3")[0]
+    assert 0 <= len(samples) - len(audio) < 576  # the last MP3 frame may be filled up
+    assert np.corrcoef(samples[: len(audio)].ravel(), audio.ravel())[0, 1] > 0.9
 
 
 def test_short_clips_are_left_out_and_counted(run_cli, conversation_path):
@@ -151,7 +239,7 @@ def test_split_in_several_processes_writes_the_same(run_cli, talk):
     for jobs in (1, 2):
         assert run_cli("split", "set", "--jobs", jobs, "-o", jobs).code == 0
     one, two = ({path.name: path.read_bytes() for path in Path(n).iterdir()} for n in "12")
-    assert one == two
+    assert one == two and len(one) > 3
 
 
 def test_split_respects_the_maximum_and_its_manifest_is_true(run_cli, tmp_path, talk):
