@@ -1,3 +1,4 @@
+import tracemalloc
 from pathlib import Path
 
 import audio_files
@@ -75,6 +76,17 @@ def test_columns_hold_the_extremes_and_the_spectrum(name, codec, rate):
     starts = overview.edges[:-1]
     np.testing.assert_allclose(hertz[(starts > 0.1) & (starts < 4.9)], 1_000, atol=20)
     np.testing.assert_allclose(hertz[starts > 5.1], 3_000, atol=20)
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(48_000, 32), (192_000, 2)])
+def test_many_samples_at_once_take_little_memory(talk, rate, channels):
+    write_wav("a.wav", np.repeat(talk[16_000:40_000, None], channels, axis=1), rate)
+    with AudioReader("a.wav") as reader:
+        tracemalloc.start()
+        overview = survey(reader, stapes.load_model("nano"), stapes.SegmenterSettings(), None)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak < 20e6 and overview.highs.max() == talk[16_000:40_000].max() / 32768
 
 
 def test_an_hour_is_drawn_with_a_fixed_number_of_points(run_cli, drawn):

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from stapes.audio.reading import AudioReader
 from stapes.audio.samples import to_float32
-from stapes.detection import Probabilities
+from stapes.detection import Probabilities, score_recording
 from stapes.errors import StapesError
 from stapes.model import Model
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.scoring import Scorer, settled_values
-from stapes.segments import Segment, SegmenterSettings, segment_scores
+from stapes.scoring import Scorer
+from stapes.segments import Segment
+from stapes.settings import SegmenterSettings
 
 COLUMNS = 1200
 """The least that a recording is cut into. The most is twice this."""
@@ -26,6 +27,9 @@ _FRAME_SECONDS = 0.032
 _FRAMES_APART = 8
 """In a long recording, the spectrum is taken of about one frame in this many."""
 _SHORTEST_SECONDS = 0.01
+_SCORER_SETTINGS = ("ignore_below_db", "sleep")
+_TRANSFORMED_AT_ONCE = 1 << 17
+"""Samples of all frames and channels."""
 
 
 class Overview(NamedTuple):
@@ -98,12 +102,15 @@ class _Columns:
             self._earlier = np.zeros_like(block, shape=(frame - 1, block.shape[1]))
         joined = np.concatenate([self._earlier, block])
         self._earlier = joined[len(block) :]
-        ends = np.arange(-self.samples % hop, len(block), hop)
-        frames = to_float32(sliding_window_view(joined, frame, axis=0)[ends])
-        spectra = np.fft.rfft(frames * self._window)[..., : self.powers.shape[1]]
-        columns = (self.samples + ends) // self.width
-        np.add.at(self.powers, columns, (np.abs(spectra) ** 2).max(axis=1))
-        np.add.at(self.frames, columns, 1)
+        windows = sliding_window_view(joined, frame, axis=0)
+        every_end = np.arange(-self.samples % hop, len(block), hop)
+        count = max(_TRANSFORMED_AT_ONCE // windows[0].size, 1)
+        for ends in np.split(every_end, range(count, len(every_end), count)):
+            spectra = np.fft.rfft(to_float32(windows[ends]) * self._window)
+            powers = np.abs(spectra[..., : self.powers.shape[1]]).max(axis=1) ** 2
+            columns = (self.samples + ends) // self.width
+            np.add.at(self.powers, columns, powers)
+            np.add.at(self.frames, columns, 1)
 
 
 def survey(
@@ -111,14 +118,13 @@ def survey(
 ) -> Overview:
     """Read the audio once, for its picture, its settled probabilities and its segments."""
     rate, start = reader.sample_rate, reader.start_seconds
-    scorer = Scorer(model, sample_rate=rate, channels=reader.channels, channel=channel)
+    scoring = {name: value for name, value in vars(settings).items() if name in _SCORER_SETTINGS}
+    scorer = Scorer(model, sample_rate=rate, channels=reader.channels, channel=channel, **scoring)
     columns = _Columns(rate, channel)
-    values = settled_values(scorer, map(columns.passing, reader.blocks()))
+    scores = score_recording(scorer, map(columns.passing, reader.blocks()), start)
     if columns.samples < _SHORTEST_SECONDS * rate:
         raise StapesError(f"{reader.name}: nothing to draw in under {_SHORTEST_SECONDS} s of audio")
 
-    tail = max(columns.samples * SAMPLE_RATE // rate - len(values) * model.step_samples, 0)
-    found = segment_scores(values, model.step_samples, settings, tail_samples=tail)
     edges = np.append(np.arange(0, columns.samples, columns.width), columns.samples)
     used = slice(len(edges) - 1)
     return Overview(
@@ -127,6 +133,6 @@ def survey(
         columns.highs[used],
         10 * np.log10(columns.powers[used].T / columns.frames[used] + 1e-14),
         columns.top_hertz,
-        Probabilities(values, model.step_samples / SAMPLE_RATE, start),
-        [Segment(start + each.start, start + each.end) for each in found],
+        scores,
+        scores.segments(**vars(settings)),
     )
