@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audio_files import PROGRAM, encode, write_wav
+from random_models import random_streaming_model
 
 import stapes
+from stapes import model_file
 from stapes.cli import console
 from stapes.labels import read_labels
 
@@ -28,6 +30,19 @@ AWKWARD_NAMES = [
 
 def printed_segments(output):
     return [[(s["start"], s["end"]) for s in record["segments"]] for record in json.loads(output)]
+
+
+@pytest.mark.parametrize("options", [(), ("--merge-seconds", 30)])
+def test_each_file_has_its_seconds_and_share_of_speech(run_cli, talk, options):
+    files = write_wav("a.wav", talk), write_wav("b.wav", 0 * talk), write_wav("c.wav", talk[:0])
+    seconds = sum(segment.duration for segment in stapes.detect("a.wav"))
+    assert 2 < seconds < 6
+    records = json.loads(run_cli("detect", *files, *options, "-f", "json").out)
+    found = [(record["speech_seconds"], record["speech_share"]) for record in records]
+    np.testing.assert_allclose(found, [(seconds, seconds / 7), (0, 0), (0, 0)], atol=1e-4)
+    table = run_cli("detect", *files, *options).out
+    assert f"{seconds:.1f} s of speech in 7.0 s ({seconds / 7:.0%})" in table
+    assert run_cli("detect", *files, "-f", "csv").out.startswith("file,start,end\n")
 
 
 def test_the_table(run_cli, conversation_path):
@@ -192,3 +207,12 @@ def test_models(run_cli):
         figures = (model.parameters, len(model.data), model.macs_per_step)
         assert (record["parameters"], record["bytes"], record["macs_per_step"]) == figures
         assert re.search(f"{model.name} .*" + ".*".join(f"{n:,}" for n in figures), table)
+
+
+def test_models_shows_the_second_look_and_the_evidence(run_cli):
+    fields = {"second_look_weight": 4, "min_evidence": 0.3}
+    network = random_streaming_model(0, settled_steps=6, second_look_steps=32, **fields)
+    Path("a.stapes").write_bytes(model_file.encode(network))
+    [record] = json.loads(run_cli("models", "a.stapes", "--json").out)
+    assert record.items() >= {"settled_ms": 96, "second_look_ms": 512, **fields}.items()
+    assert re.search(r" 96 +512 +0\.3 ", run_cli("models", "a.stapes").out)

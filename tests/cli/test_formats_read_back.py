@@ -34,6 +34,20 @@ def test_cue_times_carry_into_minutes_and_hours(name):
     np.testing.assert_allclose(cues(f"a.{name}")[1], [(60, 61.5), (3600, 360_000.25)], rtol=1e-9)
 
 
+def test_no_speech_gives_a_valid_vtt_and_no_srt(run_cli, talk):
+    """Common readers refuse an SRT file with no cue."""
+    write_wav("set/a.wav", talk), write_wav("set/b.wav", talk)
+    arguments = ("detect", "set", "-f", "srt", "--output-folder", "out", "--force")
+    assert run_cli(*arguments) == (0, "", "") and Path("out/b.srt").exists()
+    write_wav("set/b.wav", 0 * talk)
+    for code, out, err in (run_cli(*arguments), run_cli("detect", "set/b.wav", "-f", "srt")):
+        assert (code, out) == (0, "") and err.startswith("stapes: set/b.wav: no speech")
+    assert [path.name for path in Path("out").iterdir()] == ["a.srt"]
+    assert run_cli("detect", "set/b.wav", "-o", "b.vtt") == (0, "", "")
+    demuxer, times = cues("b.vtt")
+    assert (demuxer, len(times)) == ("webvtt", 0)
+
+
 def test_lhotse_reads_kaldi_segments(run_cli, conversation, talk):
     lhotse = pytest.importorskip("lhotse")
     files = {"b": write_wav("b.wav", conversation), "a_1": write_wav("a 1.wav", talk)}

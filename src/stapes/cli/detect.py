@@ -15,9 +15,7 @@ from stapes.errors import StapesError
 from stapes.files import write_file
 from stapes.labels.writing import FORMATS, Detection
 from stapes.model import load_model
-from stapes.segments import SegmenterSettings
-
-_SUBTITLES = ("srt", "vtt")
+from stapes.settings import SegmenterSettings
 
 SECTIONS = (
     Section(
@@ -92,8 +90,8 @@ def _chosen_format(output: Path | None, folder: Path | None) -> str:
 
 def _write(detections: list[Detection], name: str, target: Path | None, force: bool) -> None:
     """To the file, or with none to standard output."""
-    if name in _SUBTITLES and not detections[0].segments:  # readers refuse a file with no cue
-        complain(f"{detections[0].file}: no speech was found, so no subtitles were written")
+    if name == "srt" and not detections[0].segments:  # readers know SRT only by its first cue
+        complain(f"{detections[0].file}: no speech was found, so no SRT was written")
         if target and force:
             target.unlink(missing_ok=True)  # its cues are from another run
     elif target:

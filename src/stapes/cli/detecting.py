@@ -20,7 +20,9 @@ from stapes.escaping import printable
 from stapes.labels.writing import Detection
 from stapes.merging import merge_segments
 from stapes.model import Model
-from stapes.segments import SegmenterSettings, check_range
+from stapes.model_file.layers import SAMPLE_RATE
+from stapes.settings import SegmenterSettings, check_range
+from stapes.stream import Stream
 
 
 class RawInput(NamedTuple):
@@ -73,7 +75,7 @@ class Detector:
 
     def __post_init__(self) -> None:
         check_reading(self.reading)
-        self._capped().packed(self.model.step_samples)  # refuse bad settings once, not per file
+        Stream(self.model, SAMPLE_RATE, **vars(self._capped()))  # refuses once, not for each file
 
     def __call__(self, item: Input, outcome: Outcome[Detection], progress: Progress | None) -> None:
         """The job of ``stapes detect``."""
@@ -97,9 +99,10 @@ class Detector:
                 **vars(self._capped()),
             )
             notes += notes_on(source, self.reading)
+        speech_seconds = sum(segment.duration for segment in segments)
         if self.merge_seconds:
             segments = merge_segments(segments, self.merge_seconds)
-        return Detection(item.file, item.name, end - start, segments, start)
+        return Detection(item.file, item.name, end - start, segments, start, speech_seconds)
 
     def _capped(self) -> SegmenterSettings:
         """The segmenter cuts what is too long to merge, as it knows the least speech-like point."""

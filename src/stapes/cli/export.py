@@ -34,15 +34,26 @@ SECTIONS = (
             options.FORCE,
         ],
     ),
+    options.segment_options()._replace(title="Segments, as the defaults of --format c"),
 )
 
 
 def command(
-    *, target: str, out: Path, model: str | None, int8: bool, prefix: str | None, force: bool
+    *,
+    target: str,
+    out: Path,
+    model: str | None,
+    int8: bool,
+    prefix: str | None,
+    force: bool,
+    settings: options.Settings,
 ) -> None:
     """Write a model as C or JavaScript, or for ONNX, a Silero slot, TFLite or TorchScript.
 
     stapes export --format c --model tiny --out firmware/vad
     """
-    for file in export_model(model, target, out, int8=int8, prefix=prefix, force=force):
+    files = export_model(
+        model, target, out, int8=int8, prefix=prefix, force=force, settings=settings
+    )
+    for file in files:
         print(printable(str(file)))

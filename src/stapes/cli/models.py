@@ -3,6 +3,7 @@
 import json
 
 from stapes.cli.parser import Option, Section
+from stapes.escaping import printable
 from stapes.model import DEFAULT_MODEL, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
 
@@ -29,6 +30,8 @@ _HEADINGS = {
     "state_bytes": "RAM bytes",
     "step_ms": "step ms",
     "settled_ms": "settled ms",
+    "second_look_ms": "look ms",
+    "min_evidence": "evidence",
     "macs_per_step": "MACs/step",
     "macs_per_second": "MACs/s",
 }
@@ -36,6 +39,7 @@ _HEADINGS = {
 
 def _facts(choice: str) -> dict[str, object]:
     model = load_model(choice)
+    step_ms = model.step_samples * 1000 / SAMPLE_RATE
     return {
         "name": model.name,
         "family": model.family,
@@ -45,17 +49,20 @@ def _facts(choice: str) -> dict[str, object]:
         "parameters": model.parameters,
         "bytes": len(model.data),
         "state_bytes": model.state_bytes,
-        "step_ms": model.step_samples * 1000 / SAMPLE_RATE,
-        "settled_ms": model.settled_steps * model.step_samples * 1000 / SAMPLE_RATE,
+        "step_ms": step_ms,
+        "settled_ms": model.settled_steps * step_ms,
+        "second_look_ms": model.second_look_steps * step_ms,
+        "second_look_weight": model.second_look_weight,
+        "min_evidence": model.min_evidence,
         "macs_per_step": model.macs_per_step,
         "macs_per_second": round(model.macs_per_step * SAMPLE_RATE / model.step_samples),
     }
 
 
 def _cell(value: object) -> str:
-    return (
-        f"{value:,g}" if isinstance(value, float) else format(value, "," * isinstance(value, int))
-    )
+    if isinstance(value, int | float):
+        return format(value, ",g" if isinstance(value, float) else ",")
+    return printable(str(value))
 
 
 def command(*, models: list[str], as_json: bool) -> None:
@@ -71,3 +78,5 @@ def command(*, models: list[str], as_json: bool) -> None:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
     print(f"\nThe default is {DEFAULT_MODEL}. MACs are the network's multiply-adds.")
     print("Segments come from the settled output, which follows the live one by 'settled ms'.")
+    print("A doubtful sound gets a second look, 'look ms' after it; 0 is none.")
+    print("'evidence' is the model's default for --min-evidence.")

@@ -11,7 +11,7 @@ from stapes.audio.samples import ENCODINGS, Encoding
 from stapes.cli.parser import Option, Section, number, one_of
 from stapes.errors import StapesError
 from stapes.model import DEFAULT_MODEL
-from stapes.segments import SegmenterSettings
+from stapes.settings import PAD_END_SECONDS, PAD_START_SECONDS, SegmenterSettings
 
 LISTENING_PAD_SECONDS = 0.15
 """Audio that is cut out needs more margin than times do, or soft consonants are clipped."""
@@ -48,7 +48,8 @@ SPEECH_LABEL = Option(
     metavar="LABEL",
     action="append",
     default=[],
-    help="A label that means speech; all others then do not. Repeatable.",
+    help="A label that means speech; all others then do not. Repeatable. "
+    "`any` takes every label but the known words for no speech.",
 )
 MERGE = Option(
     "--merge-seconds",
@@ -148,9 +149,9 @@ _SETTINGS = {
     "end_threshold": ("P", "Speech pauses below this. Default: 0.15 under the start threshold."),
     "min_speech_seconds": ("S", "Segments with less speech than this are dropped."),
     "min_silence_seconds": ("S", "Shorter pauses end no segment."),
-    "pad_seconds": ("S", "Added at both ends of a segment."),
-    "pad_start_seconds": ("S", "Added before a segment, in place of --pad-seconds."),
-    "pad_end_seconds": ("S", "Added after a segment, in place of --pad-seconds."),
+    "pad_seconds": ("S", "Sets both of the next two."),
+    "pad_start_seconds": ("S", "Added before a segment."),
+    "pad_end_seconds": ("S", "Added after a segment."),
     "max_segment_seconds": ("S", "Split longer segments at the least speech-like point."),
     "min_evidence": (
         "E",
@@ -164,8 +165,13 @@ _SETTINGS = {
 
 def segment_options(**defaults: float) -> Section:
     """The options that become a command's ``settings``. Its own ``defaults`` are for the help."""
+    shown = vars(SegmenterSettings(**defaults)) | {
+        "pad_seconds": None,
+        "pad_start_seconds": defaults.get("pad_seconds", PAD_START_SECONDS),
+        "pad_end_seconds": defaults.get("pad_seconds", PAD_END_SECONDS),
+    }
     options = []
-    for name, default in vars(SegmenterSettings(**defaults)).items():
+    for name, default in shown.items():
         value, text = _SETTINGS[name]
         flags = [f"--{name.replace('_', '-')}", *["--threshold"] * (name == "start_threshold")]
         kind = number(int if name == "ignore_below_db" else float)

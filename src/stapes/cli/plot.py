@@ -15,7 +15,7 @@ from stapes.cli.parser import Option, Section, path
 from stapes.errors import StapesError, require
 from stapes.files import atomic_path, check_writable
 from stapes.model import load_model
-from stapes.segments import SegmenterSettings
+from stapes.settings import SegmenterSettings
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 _QUICK_PNG: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}}

@@ -12,7 +12,7 @@ from stapes.cli.parser import Option, Section, number, path
 from stapes.errors import StapesError
 from stapes.files import write_file
 from stapes.model import load_model
-from stapes.segments import SegmenterSettings, check_range
+from stapes.settings import SegmenterSettings, check_range
 from stapes.stream import MAX_UTTERANCE_SECONDS
 
 _DEFAULTS = {
