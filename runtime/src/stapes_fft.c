@@ -45,23 +45,37 @@ void stapes_first_pass(const stapes_frame *shared, stapes_u32 *points) {
     }
 }
 
-STAPES_INLINE void turned(const stapes_u32 *point, const stapes_u32 *twiddle, uint32_t out[2]) {
-    const stapes_i16 *x = (const stapes_i16 *)point, *w = (const stapes_i16 *)twiddle;
+/* The cosine and sine of an angle, in parts of which `quarter` make a quarter turn. */
+static STAPES_NOINLINE void pick(const uint16_t *cosines, uint32_t quarter, uint32_t angle,
+                                 int32_t twiddle[2]) {
+    uint32_t rest = angle & (quarter - 1);
+    int32_t cosine = cosines[2 * rest], sine = cosines[2 * (quarter - rest)];
+    for (; angle != rest; angle -= quarter) {
+        int32_t before = cosine;
+        cosine = -sine, sine = before;
+    }
+    twiddle[0] = cosine, twiddle[1] = sine;
+}
+
+STAPES_INLINE void turned(const stapes_u32 *point, const int32_t w[2], uint32_t out[2]) {
+    const stapes_i16 *x = (const stapes_i16 *)point;
     out[0] = (uint32_t)(x[0] * w[0] + x[1] * w[1]);
     out[1] = (uint32_t)(x[1] * w[0] - x[0] * w[1]);
 }
 
-void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn,
-                      const stapes_u32 *twiddles) {
+void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn, const void *table) {
     const uint32_t quarter = span * turn;
-    for (stapes_u32 *x = points; x != points + 4 * quarter; x += 3 * span) {
-        for (uint32_t j = 0; j < quarter; j += turn, x++) {
+    for (uint32_t j = 0; j < span; j++) {
+        int32_t twiddles[3][2];
+        for (uint32_t k = 0; k < 3; k++) pick(table, quarter, (k + 1) * j * turn, twiddles[k]);
+        for (uint32_t n = j; n < 4 * quarter; n += 4 * span) {
+            stapes_u32 *x = points + n;
             uint32_t a[2], b[2], c[2], d[2];
             a[0] = (uint32_t)((stapes_i16 *)x)[0] * 32768 + HALF;
             a[1] = (uint32_t)((stapes_i16 *)x)[1] * 32768 + HALF;
-            turned(x + 2 * span, twiddles + j, b);
-            turned(x + span, twiddles + 2 * j, c);
-            turned(x + 3 * span, twiddles + 3 * j, d);
+            turned(x + 2 * span, twiddles[0], b);
+            turned(x + span, twiddles[1], c);
+            turned(x + 3 * span, twiddles[2], d);
             butterfly(a, b, c, d, 16, x, span);
         }
     }

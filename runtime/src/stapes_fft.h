@@ -23,9 +23,15 @@ STAPES_INLINE uint32_t stapes_next_reversed(uint32_t value, uint32_t top) {
  */
 void stapes_first_pass(const stapes_frame *frame, stapes_u32 *points);
 
-/* Joins transforms of `span` points, four at a time. There are 4 * span * turn points in all, and
- * the twiddles divide a whole turn into as many parts. */
-void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn, const stapes_u32 *twiddles);
+/* Joins transforms of `span` points, four at a time. There are 4 * span * turn points in all. With
+ * the DSP extension, `table` has twiddles that divide a whole turn into as many parts. Elsewhere it
+ * has the cosines of stapes_untangle(), from which the twiddles are picked, to spare flash. */
+void stapes_next_pass(stapes_u32 *points, uint32_t span, uint32_t turn, const void *table);
+#if STAPES_DSP
+#define STAPES_PASS_TABLE(twiddles, cosines) twiddles
+#else
+#define STAPES_PASS_TABLE(twiddles, cosines) cosines
+#endif
 
 /* Points k and count - k become the power of the real signal's bins k and count - k. `cosines`
  * divide a quarter turn into count / 2 parts. */
@@ -39,7 +45,7 @@ typedef char stapes_frame_is_in_order[offsetof(stapes_frame, shift) == 12 ? 1 : 
     STAPES_UNUSED const stapes_frame *frame, STAPES_UNUSED stapes_u32 *points
 #define STAPES_NEXT_PASS_PARAMETERS                                                                \
     STAPES_UNUSED stapes_u32 *points, STAPES_UNUSED uint32_t span, STAPES_UNUSED uint32_t turn,    \
-        STAPES_UNUSED const stapes_u32 *twiddles
+        STAPES_UNUSED const void *table
 #endif
 
 #endif

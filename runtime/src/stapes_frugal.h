@@ -44,7 +44,7 @@ stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_spl
 
 /* The parts of the scalar kernels that a Cortex-M runs in assembly. The second is the FFT's first
  * pass: it windows the frame, and joins each sample with the one half a frame later. To spare
- * flash, a Cortex-M0 is given the cosines, and works out the window from them. */
+ * flash, all but the DSP kernel are given the cosines, and work out the window from them. */
 stapes_split stapes_decimate;
 void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift);
 

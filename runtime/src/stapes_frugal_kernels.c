@@ -41,11 +41,12 @@ static void differences(int16_t *frame, int32_t before, uint64_t energies[8]) {
 }
 
 #if !STAPES_DSP && !STAPES_THUMB1
-void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift) {
+void stapes_join_halves(stapes_u32 *points, const int16_t *cosines, uint32_t shift) {
     stapes_i16 *frame = (stapes_i16 *)points;
     for (int n = 0; n < STAPES_FRAME / 2; n++) {
-        int32_t early = frame[n] * window[n] + (1 << (shift - 1));
-        int32_t late = frame[n + STAPES_FRAME / 2] * (16384 - window[n]);
+        int32_t weight = 8192 + (n < 64 ? -(cosines[n] >> 2) : cosines[128 - n] >> 2);
+        int32_t early = frame[n] * weight + (1 << (shift - 1));
+        int32_t late = frame[n + STAPES_FRAME / 2] * (16384 - weight);
         frame[n] = (int16_t)((early + late) >> shift);
         frame[n + STAPES_FRAME / 2] = (int16_t)((early - late) >> shift);
     }
@@ -72,11 +73,11 @@ static STAPES_NOINLINE void reverse_order(stapes_u32 *points) {
 
 static void power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
     stapes_join_halves(
-        frame, STAPES_THUMB1 ? (const int16_t *)stapes_frugal_cosines : stapes_frugal_hann, shift);
+        frame, STAPES_DSP ? stapes_frugal_hann : (const int16_t *)stapes_frugal_cosines, shift);
     reverse_order(frame);
     for (uint32_t span = 2, turn = 16; turn > 0; span *= 4, turn /= 4)
         stapes_next_pass(frame, span, turn,
-                         (const stapes_u32 *)(const void *)stapes_frugal_twiddles);
+                         STAPES_PASS_TABLE(stapes_frugal_twiddles, stapes_frugal_cosines));
     stapes_untangle(frame, STAPES_FRAME / 2, stapes_frugal_cosines, floor);
 }
 

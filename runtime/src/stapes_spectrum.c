@@ -8,7 +8,7 @@
 static void power(const stapes_frame *frame, stapes_u32 *points) {
     stapes_first_pass(frame, points);
     for (uint32_t span = 4, turn = 16; turn > 0; span *= 4, turn /= 4)
-        stapes_next_pass(points, span, turn, (const stapes_u32 *)(const void *)stapes_twiddles);
+        stapes_next_pass(points, span, turn, STAPES_PASS_TABLE(stapes_twiddles, stapes_cosines));
     stapes_untangle(points, STAPES_BINS, stapes_cosines, frame->floor);
 }
 #else

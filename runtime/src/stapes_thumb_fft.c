@@ -123,24 +123,26 @@ STAPES_NAKED void stapes_first_pass(STAPES_FIRST_PASS_PARAMETERS) {
     "   strh    " total ", [r0, #" at "]\n"
 
 /* r0: a point. r1: the span in bytes. r8, r9, r10: the twiddles. The stack holds the end of the
- * points, the first twiddle's index, the turn and the table. */
+ * points, the first twiddle's offset, the turn and the cosines. */
 STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
     __asm__(SAVE
             "   push    {r0-r3}\n"
             "   lsls    r1, r1, #2\n"
             "   muls    r2, r1\n"
+            "   movs    r7, r2\n"
             "   lsls    r2, r2, #2\n"
             "   adds    r2, r2, r0\n"
             "   str     r2, [sp]\n"
             "   movs    r2, #0\n"
             "1: str     r2, [sp, #4]\n"
-            "   lsls    r2, r2, #2\n"
             "   ldr     r3, [sp, #12]\n"
-            "   .irp    twiddle, r8, r9, r10\n"
-            "   ldr     r4, [r3, r2]\n"
-            "   mov     \\twiddle, r4\n"
-            "   adds    r3, r3, r2\n"
-            "   .endr\n"
+            "   movs    r4, r2\n"
+            "   bl      3f\n"
+            "   mov     r8, r5\n"
+            "   bl      3f\n"
+            "   mov     r9, r5\n"
+            "   bl      3f\n"
+            "   mov     r10, r5\n"
             "2: lsls    r2, r1, #1\n"
             "   ldr     r2, [r0, r2]\n"
             TURNED("r8", "r7") /* b */
@@ -198,16 +200,40 @@ STAPES_NAKED void stapes_next_pass(STAPES_NEXT_PASS_PARAMETERS) {
             "   cmp     r0, r2\n"
             "   blo     2b\n"
             "   ldr     r2, [sp, #4]\n"
-            "   ldr     r3, [sp, #8]\n"
-            "   adds    r2, r2, r3\n"
-            "   muls    r3, r1\n"
-            "   lsls    r4, r3, #2\n"
+            "   ldr     r7, [sp, #8]\n"
+            "   lsls    r4, r7, #2\n"
+            "   adds    r2, r2, r4\n"
+            "   muls    r7, r1\n"
+            "   muls    r4, r1\n"
             "   subs    r0, r0, r4\n"
             "   adds    r0, #4\n"
-            "   lsrs    r3, r3, #2\n"
-            "   cmp     r2, r3\n"
+            "   cmp     r2, r7\n"
             "   bne     1b\n"
-            RETURN);
+            RETURN
+
+            /* Gives in r5 the twiddle at offset r4 into the cosines at r3, whose quarter turn is
+             * r7 bytes. Then moves r4 on by r2. */
+            "3: subs    r6, r7, r4\n"
+            "   bcc     5f\n"
+            "   ldrh    r5, [r3, r4]\n"
+            "   ldrh    r6, [r3, r6]\n"
+            "4: lsls    r6, r6, #16\n"
+            "   orrs    r5, r6\n"
+            "   adds    r4, r4, r2\n"
+            "   bx      lr\n"
+            "5: adds    r5, r6, r7\n"
+            "   bmi     6f\n"
+            "   negs    r6, r6\n" /* the second quarter */
+            "   ldrh    r6, [r3, r6]\n"
+            "   b       7f\n"
+            "6: negs    r5, r5\n" /* the third */
+            "   subs    r6, r7, r5\n"
+            "   ldrh    r6, [r3, r6]\n"
+            "   negs    r6, r6\n"
+            "7: ldrh    r5, [r3, r5]\n"
+            "   negs    r5, r5\n"
+            "   uxth    r5, r5\n"
+            "   b       4b\n");
 }
 
 #endif
