@@ -38,8 +38,11 @@ typedef struct {
                  stapes_fine_sums *sums);
 } stapes_cues_kernels;
 
-extern const stapes_cues_kernels stapes_portable_cues, stapes_avx2_cues, stapes_neon_cues,
-    stapes_wasm_cues;
+extern const stapes_cues_kernels stapes_avx2_cues, stapes_neon_cues, stapes_wasm_cues;
+
+void stapes_fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+                 stapes_fine_sums *sums);
+static const stapes_cues_kernels stapes_portable_cues = {stapes_fine};
 
 /* What the features remember. It ends a state, and an int32 mean for each band follows it. */
 typedef struct {

@@ -76,15 +76,16 @@ static STAPES_NOINLINE void comb(const int8_t *novel, uint32_t j, int32_t best[3
     if ((fourth *= gains[2 * STAPES_PITCHES]) > best[2]) best[2] = fourth;
 }
 
-static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
+void stapes_fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
                  stapes_fine_sums *sums) {
     int8_t *novel = (int8_t *)logs; /* it trails the values that are still to be read */
     fine_structure((stapes_u16 *)logs);
     sums->magnitude = magnitude(logs);
     sums->glide = glide(logs, history->last);
-    for (int k = 0; k < STAPES_FINE_BINS; k += 16) {
-        sums->with_last[k >> 4] = with_last(logs + k, history->last + 1 + k);
-        sums->with_usual[k >> 4] = with_usual(logs + k, history->usual + k, novel + k, rate);
+    for (int region = 0; region < 4; region++) {
+        const int k = 16 * region;
+        sums->with_last[region] = with_last(logs + k, history->last + 1 + k);
+        sums->with_usual[region] = with_usual(logs + k, history->usual + k, novel + k, rate);
     }
     stapes_fill(novel + STAPES_FINE_BINS, 0, 16);
     sums->combs[0] = sums->combs[1] = sums->combs[2] = INT32_MIN;
@@ -92,5 +93,3 @@ static void fine(stapes_i16 *logs, uint32_t rate, stapes_fine_history *history,
     for (int octave = 0; octave < 3; octave++)
         sums->combs[octave] = (sums->combs[octave] + 512) >> 10;
 }
-
-const stapes_cues_kernels stapes_portable_cues = {fine};

@@ -21,11 +21,16 @@ static void stapes_frugal_take(stapes_frontend *frontend, const int16_t *samples
 /* Returns how many of the samples overloaded. */
 static int32_t halve(int16_t *samples) {
     int32_t overloads = 0;
-    for (int n = 0; n < STAPES_FRAME; n++) {
-        overloads += stapes_overloads(samples[n]);
+    for (int n = STAPES_FRAME; n--;) {
+        if (stapes_overloads(samples[n])) overloads++;
         samples[n] >>= 1;
     }
     return overloads;
+}
+
+/* Leaves the sum of two energies in the first, and gives its log. */
+static STAPES_NOINLINE int32_t gather(uint64_t pair[2]) {
+    return stapes_log_energy(pair[0] += pair[1]);
 }
 
 /* Turns the frame into its differences. Those of loud samples could pass 16 bits, so a frame that
@@ -40,13 +45,10 @@ static STAPES_NOINLINE int32_t measure(stapes_frugal_state *state, stapes_measur
     kernels_for(&state->common)->differences(state->frame.samples, before >> halved, eighths);
     if (halved)
         for (int i = 0; i < 8; i++) eighths[i] *= 4;
-    measures->onset = 2 * stapes_log_energy(eighths[6] + eighths[7]) -
-                      stapes_log_energy(eighths[4] + eighths[5]) -
-                      stapes_log_energy(eighths[2] + eighths[3]);
-    bound = stapes_windowed_energy(eighths[0] + eighths[7], eighths[1] + eighths[6],
-                                   eighths[2] + eighths[3] + eighths[4] + eighths[5]);
+    bound = stapes_windowed_energy(eighths[0] + eighths[7], eighths[1] + eighths[6], 0);
+    measures->onset = 2 * gather(eighths + 6) - gather(eighths + 4) - gather(eighths + 2);
     /* The first pass joins two points and not four, which halves the energy. */
-    measures->gain = stapes_headroom(bound >> 1, STAPES_MAX_GAIN);
+    measures->gain = stapes_headroom((bound + eighths[2] + eighths[4]) >> 1, STAPES_MAX_GAIN);
     return halved;
 }
 

@@ -33,8 +33,7 @@ typedef struct {
     void (*power)(stapes_u32 *frame, uint32_t shift, uint32_t floor);
 } stapes_frugal_kernels;
 
-extern const stapes_frugal_kernels stapes_portable_frugal, stapes_avx2_frugal, stapes_neon_frugal,
-    stapes_wasm_frugal;
+extern const stapes_frugal_kernels stapes_avx2_frugal, stapes_neon_frugal, stapes_wasm_frugal;
 
 /* For samples at 8 kHz. The first high sample is (120 x[-3] - 85 (x[-2] + x[-4]) + 28 (x[-1] +
  * x[-5]) - 3 (x[0] + x[-6])) / 1024, rounded. The low one is x[-3] less that, saturated. They are
@@ -47,6 +46,11 @@ stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_spl
  * flash, all but the DSP kernel are given the cosines, and work out the window from them. */
 stapes_split stapes_decimate;
 void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift);
+
+void stapes_frugal_differences(int16_t *frame, int32_t before, uint64_t energies[8]);
+void stapes_frugal_power(stapes_u32 *frame, uint32_t shift, uint32_t floor);
+static const stapes_frugal_kernels stapes_portable_frugal = {
+    stapes_decimate, stapes_frugal_differences, stapes_frugal_power};
 
 #if STAPES_DSP || STAPES_THUMB1
 #define STAPES_DECIMATE_PARAMETERS                                                                 \

@@ -29,7 +29,7 @@ void stapes_decimate(const int16_t *x, uint32_t count, int16_t *out, stapes_spli
 }
 #endif
 
-static void differences(int16_t *frame, int32_t before, uint64_t energies[8]) {
+void stapes_frugal_differences(int16_t *frame, int32_t before, uint64_t energies[8]) {
     stapes_u32 *pairs = (stapes_u32 *)(void *)frame;
     for (const uint64_t *last = energies + 8; energies != last; energies++) {
         const stapes_u32 *end = pairs + STAPES_FRAME / 16;
@@ -71,7 +71,7 @@ static STAPES_NOINLINE void reverse_order(stapes_u32 *points) {
     } while ((i += 2) != 64);
 }
 
-static void power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
+void stapes_frugal_power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
     stapes_join_halves(
         frame, STAPES_DSP ? stapes_frugal_hann : (const int16_t *)stapes_frugal_cosines, shift);
     reverse_order(frame);
@@ -80,5 +80,3 @@ static void power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
                          STAPES_PASS_TABLE(stapes_frugal_twiddles, stapes_frugal_cosines));
     stapes_untangle(frame, STAPES_FRAME / 2, stapes_frugal_cosines, floor);
 }
-
-const stapes_frugal_kernels stapes_portable_frugal = {stapes_decimate, differences, power};

@@ -5,19 +5,17 @@
 #include "stapes_pairs.h"
 
 #if STAPES_WITH_STREAMING || STAPES_WITH_WINDOW
-static void power(const stapes_frame *frame, stapes_u32 *points) {
+void stapes_spectrum_power(const stapes_frame *frame, stapes_u32 *points) {
     stapes_first_pass(frame, points);
     for (uint32_t span = 4, turn = 16; turn > 0; span *= 4, turn /= 4)
         stapes_next_pass(points, span, turn, STAPES_PASS_TABLE(stapes_twiddles, stapes_cosines));
     stapes_untangle(points, STAPES_BINS, stapes_cosines, frame->floor);
 }
-#else
-#define power NULL /* the frugal frontend has a smaller one */
 #endif
 
 /* A bin at position 0 belongs to no band, and ends the walk. */
-static void bands(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *bins,
-                  stapes_i16 *out) {
+void stapes_spectrum_bands(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *bins,
+                           stapes_i16 *out) {
     const uint16_t *position = bank->positions + bank->top_bin;
     uint32_t stretches = count + 1, falling = 0, place = *position * stretches;
     bins += bank->top_bin;
@@ -51,13 +49,11 @@ int32_t stapes_log2(uint32_t value) {
     return (int32_t)(256 * exponent + fraction + (fraction * (256 - fraction) * 91 >> 16));
 }
 
-static void logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
+void stapes_spectrum_logs(const stapes_u32 *values, uint32_t count, stapes_i16 *out) {
     const stapes_u32 *end = values + count;
     do *out++ = (int16_t)stapes_log2(*values++);
     while (values != end);
 }
-
-const stapes_spectrum_kernels stapes_portable_spectrum = {power, bands, logs};
 
 int32_t stapes_headroom(uint64_t energy, int32_t most) {
     int32_t gain = 15;

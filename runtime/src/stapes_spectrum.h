@@ -48,8 +48,21 @@ typedef struct {
     void (*logs)(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
 } stapes_spectrum_kernels;
 
-extern const stapes_spectrum_kernels stapes_portable_spectrum, stapes_avx2_spectrum,
-    stapes_neon_spectrum, stapes_wasm_spectrum;
+extern const stapes_spectrum_kernels stapes_avx2_spectrum, stapes_neon_spectrum,
+    stapes_wasm_spectrum;
+
+/* Each portable table is in its header, so that a build with no other calls the kernels directly.
+ */
+void stapes_spectrum_power(const stapes_frame *frame, stapes_u32 *power);
+void stapes_spectrum_bands(const stapes_filterbank *bank, uint32_t count, const stapes_u32 *power,
+                           stapes_i16 *logs);
+void stapes_spectrum_logs(const stapes_u32 *values, uint32_t count, stapes_i16 *logs);
+static const stapes_spectrum_kernels stapes_portable_spectrum = {
+#if STAPES_WITH_STREAMING || STAPES_WITH_WINDOW /* the frugal frontend has a smaller transform */
+    .power = stapes_spectrum_power,
+#endif
+    .bands = stapes_spectrum_bands,
+    .logs = stapes_spectrum_logs};
 
 /* The largest g, at most `most`, for which a frame of this energy may be multiplied by 2^g before
  * the FFT. A frame's shift is then 15 - g, for a window whose full height is 16384. */
