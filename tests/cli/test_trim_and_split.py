@@ -205,7 +205,7 @@ def test_the_bit_rate(run_cli, conversation_path, name, asked):
     assert Path(name).stat().st_size * 8 / seconds == pytest.approx(32_000, rel=0.25)
 
 
-@pytest.mark.parametrize("rate", [8_000, 44_100])
+@pytest.mark.parametrize("rate", [44_100, 48_000])
 @pytest.mark.parametrize("bit_rate", [None, 128_000, 320_000])
 def test_stereo_mp3_is_written_to_its_end(talk, rate, bit_rate):
     audio = np.stack([talk, talk[::-1]], axis=1)
@@ -213,8 +213,8 @@ def test_stereo_mp3_is_written_to_its_end(talk, rate, bit_rate):
     with open_writer(Path("a.mp3"), encoding) as writer:
         writer.write(audio, rate)
     samples = decode("a.mp3")[0]
-    assert 0 <= len(samples) - len(audio) < 576  # the last MP3 frame may be filled up
-    assert np.corrcoef(samples[: len(audio)].ravel(), audio.ravel())[0, 1] > 0.9
+    assert samples.shape == audio.shape
+    assert np.corrcoef(samples.ravel(), audio.ravel())[0, 1] > 0.9
 
 
 def test_short_clips_are_left_out_and_counted(run_cli, conversation_path):

@@ -171,8 +171,9 @@ class AudioWriter:
                 encoder.format = offered
         if encoding.bit_rate:
             encoder.bit_rate = encoding.bit_rate
-        if encoding.codec == "libmp3lame" and self._layout.nb_channels > 1:
-            # At a constant rate, LAME 4.1 holds back more stereo than FFmpeg has room to flush.
+        full_stereo = self._layout.nb_channels > 1 and encoding.sample_rate > 32_000
+        if encoding.codec == "libmp3lame" and full_stereo:
+            # At a constant rate, LAME 4.1 holds back more of this than FFmpeg has room to flush.
             encoder.options = {"abr": "1"}
         self._track = track
         self._count = 0
