@@ -33,6 +33,7 @@ def parser() -> argparse.ArgumentParser:
         text = f"of the {what}: ${variable}, or else runs/benchmarks/{name}"
         add(f"--{name}", type=Path, default=default, metavar="FOLDER", help=text)
     add("--model", action="append", default=[], help="a name or file to measure; writes nothing")
+    add("--fetch", action="store_true", help="measure nothing: download and derive the test sets")
     add("--pages", action="store_true", help="measure nothing: copy results/ into the pages")
     return found
 
@@ -67,6 +68,10 @@ def main() -> None:
         parser().error(f"no benchmark is called {min(unknown)!r}; --help lists them")
     folders = (folder.resolve() for folder in (options.sets, options.corpus, options.cache))
     sets, corpus, cache = folders
+    if options.fetch:
+        from benchmarks._sets.fetch import fetch
+
+        sys.exit("\n".join(fetch(sets)) or None)
     bench, problems = Bench(sets, corpus, cache, options.model), []
     for name in [] if options.pages else options.names or benchmark_names():
         start = time.monotonic()

@@ -24,7 +24,15 @@ _MU = 255
 
 
 def gain(samples: Samples, decibels: float) -> Samples:
-    return _rounded(samples * 10 ** (decibels / 20))
+    return rounded(samples * 10 ** (decibels / 20))
+
+
+def at_level(
+    values: NDArray[Any], dbfs: float, where: NDArray[np.bool_] | slice = slice(None)
+) -> NDArray[np.float64]:
+    """Scaled so that the part ``where`` has that level in 16-bit steps. It is not yet rounded."""
+    scale = FULL_SCALE * 10 ** (dbfs / 20) / (float(values[where].std()) or 1)
+    return np.asarray(values, np.float64) * scale
 
 
 def hard_clip(samples: Samples, overload_db: float = 20) -> Samples:
@@ -34,7 +42,7 @@ def hard_clip(samples: Samples, overload_db: float = 20) -> Samples:
 
 
 def dc_offset(samples: Samples, share_of_full_scale: float = 0.25) -> Samples:
-    return _rounded(samples + float(share_of_full_scale * FULL_SCALE))
+    return rounded(samples + float(share_of_full_scale * FULL_SCALE))
 
 
 def pink_noise(samples: Samples, snr_db: float) -> Samples:
@@ -58,25 +66,25 @@ def through_mu_law(audio: NDArray[np.float32]) -> NDArray[np.float32]:
 def mu_law(samples: Samples) -> Samples:
     """Pass through 8 kHz and eight bits of mu-law."""
     narrow = through_mu_law(scipy.signal.resample_poly(samples / FULL_SCALE, 1, 2))
-    return _rounded(scipy.signal.resample_poly(narrow, 2, 1)[: len(samples)] * FULL_SCALE)
+    return rounded(scipy.signal.resample_poly(narrow, 2, 1)[: len(samples)] * FULL_SCALE)
 
 
 def telephone(samples: Samples) -> Samples:
     """Keep 300 to 3,400 Hz, then pass through ``mu_law``."""
     taps = scipy.signal.firwin(255, [300, 3400], pass_zero=False, fs=SAMPLE_RATE)
-    return mu_law(_rounded(scipy.signal.oaconvolve(samples, taps, mode="same")))
+    return mu_law(rounded(scipy.signal.oaconvolve(samples, taps, mode="same")))
 
 
 def distant_room(samples: Samples) -> Samples:
     """Hear it from across a room: 20 dB down, and 15 dB above pink noise."""
     heard = scipy.signal.oaconvolve(samples - samples.mean(), distant_response())[: len(samples)]
-    return pink_noise(_rounded(_as_loud_as(samples, heard) / 10), snr_db=15)
+    return pink_noise(rounded(_as_loud_as(samples, heard) / 10), snr_db=15)
 
 
 def whisper(samples: Samples) -> Samples:
     """Replace the voice's pitch with breath, 10 dB down."""
     breath = unvoiced(samples - samples.mean(), _random_for(samples))
-    return _rounded(_as_loud_as(samples, breath) / np.sqrt(10))
+    return rounded(_as_loud_as(samples, breath) / np.sqrt(10))
 
 
 SWEEP: dict[str, Transform] = {
@@ -106,7 +114,7 @@ def _add_noise(
     shape = spectrum(np.fft.rfftfreq(length, 1 / SAMPLE_RATE))
     noise = np.fft.irfft(np.fft.rfft(white) * shape)
     noise *= samples.std() / noise.std() / 10 ** (snr_db / 20)
-    return _rounded(samples + noise[: len(samples)])
+    return rounded(samples + noise[: len(samples)])
 
 
 def _random_for(samples: Samples) -> np.random.Generator:
@@ -117,6 +125,6 @@ def _as_loud_as(samples: Samples, values: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(values * samples.std() / (values.std() or 1))
 
 
-def _rounded(values: NDArray[Any]) -> Samples:
+def rounded(values: NDArray[Any]) -> Samples:
     clipped: NDArray[Any] = np.clip(np.rint(values), -FULL_SCALE, FULL_SCALE - 1)
     return clipped.astype(np.int16)

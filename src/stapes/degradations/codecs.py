@@ -15,16 +15,27 @@ _TAIL_SAMPLES = SAMPLE_RATE // 4
 """Silence after the audio, so that every encoder has whole frames for all of it."""
 
 
-def through_codec(
-    samples: NDArray[np.int16], codec: str, container: str, bit_rate: int
-) -> NDArray[np.int16]:
-    """The same stretch of audio, coded at 8 kHz. The container undoes the encoder's delay."""
+def encoded(
+    samples: NDArray[np.int16], codec: str, container: str, bit_rate: int, sample_rate: int
+) -> bytes:
+    """A file of 16 kHz audio coded at ``sample_rate``, with a little silence after it."""
     frame = av.AudioFrame.from_ndarray(np.pad(samples, (0, _TAIL_SAMPLES))[None], "s16", "mono")
     frame.sample_rate, frame.pts = SAMPLE_RATE, 0
     file = BytesIO()
     with av.open(file, "w", container) as output:
-        track = output.add_stream(codec, CODED_RATE, {"b": str(bit_rate)}, layout="mono")
+        track = output.add_stream(codec, sample_rate, {"b": str(bit_rate)}, layout="mono")
         assert isinstance(track, av.AudioStream)
         output.mux([*track.encode(frame), *track.encode(None)])
-    file.seek(0)
+    return file.getvalue()
+
+
+def through_codec(
+    samples: NDArray[np.int16],
+    codec: str,
+    container: str,
+    bit_rate: int,
+    sample_rate: int = CODED_RATE,
+) -> NDArray[np.int16]:
+    """The same stretch of audio, coded and decoded. The container undoes the encoder's delay."""
+    file = BytesIO(encoded(samples, codec, container, bit_rate, sample_rate))
     return read_mono(file)[: len(samples)]

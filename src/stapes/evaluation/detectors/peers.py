@@ -40,6 +40,8 @@ class Peer:
 
 @dataclass(frozen=True)
 class Package:
+    title: str
+    """With a place for its version."""
     module: str
     distribution: str
     install: str
@@ -170,19 +172,26 @@ def _ten() -> Peer:
 _WEBRTC = ("webrtcvad", "webrtcvad-wheels", "pip install webrtcvad-wheels")
 PEERS = {
     "silero": Package(
-        "silero_vad", "silero-vad", 'pip install --no-deps "silero-vad>=6.3"', _silero
+        "Silero {}", "silero_vad", "silero-vad", 'pip install --no-deps "silero-vad>=6.3"', _silero
     ),
     "livekit": Package(
+        "LiveKit's Silero",
         "livekit.local_inference",
         "livekit-local-inference",
         "pip install livekit-local-inference",
         _livekit,
     ),
     "ten-vad": Package(
-        "ten_vad", "ten-vad", "pip install ten-vad (and on Debian: apt install libc++1)", _ten
+        "TEN VAD {}",
+        "ten_vad",
+        "ten-vad",
+        "pip install ten-vad (and on Debian: apt install libc++1)",
+        _ten,
     ),
-    "earshot": Package("earshot", "earshot", "pip install earshot", _earshot),
-    "pulsevad": Package("pulsevad", "pulsevad", "pip install --no-deps pulsevad", _pulsevad),
-    "webrtc": Package(*_WEBRTC, partial(_webrtc, 3)),
-    "webrtc-1": Package(*_WEBRTC, partial(_webrtc, 1)),
+    "earshot": Package("Earshot {}", "earshot", "earshot", "pip install earshot", _earshot),
+    "pulsevad": Package(
+        "PulseVAD {}", "pulsevad", "pulsevad", "pip install --no-deps pulsevad", _pulsevad
+    ),
+    "webrtc": Package("WebRTC, mode 3", *_WEBRTC, partial(_webrtc, 3)),
+    "webrtc-1": Package("WebRTC, mode 1", *_WEBRTC, partial(_webrtc, 1)),
 }
