@@ -11,6 +11,7 @@ from stapes.evaluation.detectors.predictions import Sink
 from stapes.evaluation.detectors.score_files import AmbiguousScoresError
 from stapes.evaluation.detectors.scoring import (
     AS_RECORDED,
+    Cut,
     Scored,
     Source,
     can_score,
@@ -19,9 +20,10 @@ from stapes.evaluation.detectors.scoring import (
 from stapes.evaluation.measures.figures import Judge, mean_over_sets
 from stapes.evaluation.measures.metrics import TARGET_RECALL
 from stapes.evaluation.measures.mistakes import find_mistakes, worst
+from stapes.evaluation.measures.trade import false_segments_at_words
 from stapes.evaluation.report.results import DetectorResult, Figures, Results
 from stapes.evaluation.sets.recordings import MarkedRecording, RecordingSet
-from stapes.evaluation.sets.words import PLACEMENTS
+from stapes.evaluation.sets.words import BETWEEN_HISS, PLACEMENTS
 from stapes.model_file.layers import SAMPLE_RATE
 
 DEFAULT_THRESHOLD = 0.5
@@ -39,6 +41,7 @@ class Plan:
     baseline: str | None = None
     sweep: bool = False
     seed: int = 0
+    placements: Sequence[str] = tuple(PLACEMENTS)
 
     def __post_init__(self) -> None:
         names = [source.name for source in self.sources]
@@ -63,7 +66,7 @@ class Plan:
     def passes(self) -> int:
         """How many times a recording will be scored."""
         sweeps = 1 + len(SWEEP) * self.sweep
-        by_kind = {"labelled": sweeps, "no speech": 1, "words": len(PLACEMENTS)}
+        by_kind = {"labelled": sweeps, "no speech": 1, "words": len(self.placements)}
         tests = sum(len(group.recordings) * by_kind[group.kind] for group in self.sets)
         return tests + (len(self.validation.recordings) if self.validation else 0)
 
@@ -85,6 +88,8 @@ class _Evaluator:
         others = [detector for detector in detectors if detector.causal and not detector.ours]
         baseline = plan.baseline or (others or detectors)[0].name
         self.results = Results(detectors, baseline, "declared", plan.seed)
+        self.word_cuts: list[dict[str, Cut]] = []
+        self.false_cuts: list[dict[str, Cut]] = []
         for group in plan.all_sets:
             self.results.skipped += group.skipped
             self.results.notes += group.notes
@@ -100,6 +105,7 @@ class _Evaluator:
                 detector.sets.append(figures[detector.name])
         for detector in detectors:
             detector.mean = mean_over_sets(detector.sets)
+            self.pool(detector)
         baseline = next(each for each in detectors if each.name == self.results.baseline)
         for detector in detectors:
             if detector is not baseline and detector.causal == baseline.causal:
@@ -109,6 +115,19 @@ class _Evaluator:
                     if ours and theirs:
                         ours.compare(theirs)
         return self.results
+
+    def pool(self, detector: DetectorResult) -> None:
+        words, others = (
+            [cuts[detector.name] for cuts in files if detector.name in cuts]
+            for files in (self.word_cuts, self.false_cuts)
+        )
+        if words:
+            detector.single_words_found = sum(bool(cut.segments) for cut in words) / len(words)
+        if others:
+            detector.false_segments = sum(len(cut.segments) for cut in others)
+        if words and others:
+            spoken, unspoken = ([cut.probabilities for cut in cuts] for cuts in (words, others))
+            detector.at_97_of_words = false_segments_at_words(spoken, unspoken, detector.threshold)
 
     def judges(self) -> dict[str, Judge]:
         return {
@@ -134,6 +153,8 @@ class _Evaluator:
             return {}
         judges = self.judges()
         figures = {name: judge.measure_set(group.name, files) for name, judge in judges.items()}
+        if figures[self.results.baseline].false_segments is not None:
+            self.false_cuts += (file.cuts for file in files)
         first = self.results.detectors[0]
         self.results.mistakes += worst(
             mistake
@@ -153,11 +174,13 @@ class _Evaluator:
         judges, usable = self.judges(), group.recordings
         found: dict[str, dict[str, float]] = {name: {} for name in judges}
         seconds = 0.0
-        for placement in PLACEMENTS:
+        for placement in self.plan.placements:
             files = self.score(group, usable, placement)
             if not files:
                 return {}
             usable = [file.recording for file in files]
+            if placement == BETWEEN_HISS:
+                self.word_cuts += (file.cuts for file in files)
             seconds = min(seconds or float("inf"), sum(f.samples for f in files) / SAMPLE_RATE)
             for name in files[0].scores:
                 found[name][placement] = judges[name].share_found(files)
@@ -170,12 +193,14 @@ class _Evaluator:
         self, group: RecordingSet, recordings: Sequence[MarkedRecording], variant: str
     ) -> list[Scored]:
         sources = [source for source in self.plan.sources if can_score(source, variant)]
+        cut = group is not self.plan.validation and variant not in SWEEP
+        thresholds = {each.name: each.threshold for each in self.results.detectors if cut}
         files = []
         for recording in recordings:
             try:
                 with warnings.catch_warnings(record=True) as warned:
                     warnings.simplefilter("always", DamageWarning)
-                    file = score_recording(recording, sources, variant)
+                    file = score_recording(recording, sources, variant, thresholds)
             except AmbiguousScoresError:
                 raise
             except (StapesError, OSError) as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.evaluation.detectors.peers import PEERS, Push, load_peer
+from stapes.evaluation.detectors.peers import PEERS, Push, Segmenter, load_peer
 from stapes.evaluation.protocol import FEED_SAMPLES, WINDOW_SAMPLES, Scores
 from stapes.model import DEFAULT_MODEL, Model, load_model, shipped_models
 from stapes.model_file.layers import SAMPLE_RATE
@@ -30,6 +30,7 @@ class RunnableDetector:
     ours: bool = False
     model: Model | None = None
     """The model whose live output this is."""
+    segmenter: Segmenter | None = None
 
 
 class Run:
@@ -78,9 +79,13 @@ def load_detector(name: str | None) -> RunnableDetector:
         return cold(load_detector(name.removesuffix(COLD_SUFFIX)))
     if name in PEERS:
         peer = load_peer(name)
-        return _live(name, peer.start_bulk, peer.step_samples)
+        return replace(_live(name, peer.start_bulk, peer.step_samples), segmenter=peer.segmenter)
     model = load_model(name)
-    live = _live(name or model.name, lambda: Scorer(model).push, model.step_samples)
+
+    def start() -> Push:
+        return Scorer(model, sample_rate=SAMPLE_RATE).push
+
+    live = _live(name or model.name, start, model.step_samples)
     return replace(live, ours=True, model=model)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.audio.samples import to_float32
+from stapes.compat.silero_vad import get_speech_timestamps_from_probs
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.peer_graphs import (
@@ -22,11 +23,14 @@ from stapes.peer_graphs import (
     package_file,
     session,
 )
+from stapes.segments import Segment
 
 Push = Callable[[NDArray[np.int16]], NDArray[np.float32]]
 """Takes whole steps of audio, and returns a score for each."""
 Step = Callable[[NDArray[np.int16]], float]
 """Takes exactly one step."""
+Segmenter = Callable[[NDArray[np.float32], int, float], list[Segment]]
+"""Takes a recording's scores, its length in samples, and the threshold."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Peer:
     step_samples: int
     start_live: Callable[[], Step]
     start_bulk: Callable[[], Push]
+    segmenter: Segmenter | None = None
+    """Its package's own rule, where that is what its users call."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,15 @@ def _silero() -> Peer:
         return lambda samples: run.push(to_float32(samples))
 
     start_bulk()  # its graph is opened only here
-    return Peer(SILERO_STEP, start_live, start_bulk)
+    return Peer(SILERO_STEP, start_live, start_bulk, _silero_segments)
+
+
+def _silero_segments(scores: NDArray[np.float32], samples: int, threshold: float) -> list[Segment]:
+    """Those of ``get_speech_timestamps``. The drop-in has the same rule, and needs no torch."""
+    stamps = get_speech_timestamps_from_probs(
+        scores, threshold=threshold, audio_length_samples=samples
+    )
+    return [Segment(each["start"] / SAMPLE_RATE, each["end"] / SAMPLE_RATE) for each in stamps]
 
 
 def _pulsevad() -> Peer:

@@ -18,7 +18,7 @@ from stapes.files import atomic_path
 from stapes.labels.grid import FRAMES_PER_SECOND
 from stapes.model_file.layers import SAMPLE_RATE
 
-TRUTH_NAME = "truth.csv"
+TRUTH_NAME, SEGMENTS_NAME = "truth.csv", "segments.csv"
 
 Sink = Callable[[Scored, Kind, str], None]
 """Takes a scored recording, the kind of its set, and the variant."""
@@ -26,9 +26,10 @@ Sink = Callable[[Scored, Kind, str], None]
 
 @contextmanager
 def prediction_files(folder: Path, sources: Sequence[Source], force: bool) -> Iterator[Sink]:
-    """Write a file for each detector, and the truth. They appear only if the block succeeds."""
+    """Write each detector's scores, all segments and the truth, if the block succeeds."""
     names = {source.name: re.sub(r"[^\w.-]+|^\.+", "_", source.name) + ".csv" for source in sources}
-    if len({name.casefold() for name in [*names.values(), TRUTH_NAME]}) <= len(names):
+    written = [*names.values(), TRUTH_NAME, SEGMENTS_NAME]
+    if len(set(map(str.casefold, written))) < len(written):
         raise StapesError("two detectors' predictions would have the same file name; rename one")
     protocols = {source.name: csv_cell(source.protocol) for source in sources}
     inputs = [source.path for source in sources if isinstance(source, ScoreFile)]
@@ -41,6 +42,7 @@ def prediction_files(folder: Path, sources: Sequence[Source], force: bool) -> It
             return lambda rows: file.writelines(",".join(map(str, row)) + "\n" for row in rows)
 
         write_truth = writer(TRUTH_NAME, "file start end label")
+        write_segments = writer(SEGMENTS_NAME, "file start end variant detector")
         write_scores = {
             detector: writer(name, "file start end score steps variant protocol")
             for detector, name in names.items()
@@ -50,6 +52,9 @@ def prediction_files(folder: Path, sources: Sequence[Source], force: bool) -> It
             file = csv_cell(scored.recording.name)
             if variant == AS_RECORDED and kind != "words":
                 write_truth((file, *row) for row in _truth_rows(scored))
+            for detector, cut in scored.cuts.items():
+                cells = csv_cell(variant), csv_cell(detector)
+                write_segments((file, *segment, *cells) for segment in cut.segments)
             for detector, scores in scored.scores.items():
                 feed = scores.feed_samples
                 write_scores[detector](

@@ -1,20 +1,24 @@
-"""A model's settled output, moved back to the audio that it describes. It is not causal."""
+"""The outputs that ``detect`` segments. They have heard later audio, so they are not causal."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.detection import Probabilities
 from stapes.evaluation.protocol import LATER_AUDIO, Scores
 from stapes.model import Model
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.scoring import Scorer
+from stapes.scoring import Scorer, to_values
+from stapes.segments import SecondLook, to_samples
 
 SETTLED_SUFFIX = "-settled"
 
 
 @dataclass(frozen=True)
 class SettledOutput:
+    """A model whose frames are judged by its settled output, and not by its live one."""
+
     name: str
     model: Model
     ours = True
@@ -26,21 +30,29 @@ class SettledOutput:
 
 
 class SettledRun:
-    """The settled output over one recording, as ``detect`` segments it."""
+    """What ``stapes.probabilities`` gives, for a recording that arrives in blocks."""
 
     def __init__(self, model: Model) -> None:
-        self._scorer = Scorer(model)
-        self._scores: list[NDArray[np.float32]] = []
-        self._samples = 0
+        self._scorer = Scorer(model, sample_rate=SAMPLE_RATE)
+        self._codes = bytearray()
 
     def push(self, block: NDArray[np.int16]) -> None:
-        self._scores.append(self._scorer.push_settled(block))
-        self._samples += len(block)
+        self._codes += self._scorer.look_codes(block)
 
-    def finish(self) -> Scores:
-        """Every score. The last is held over any audio after the last whole step."""
-        step = self._scorer.model.step_samples
-        steps = np.concatenate([*self._scores, self._scorer.flush_settled()])
-        if self._samples % step:
-            steps = np.append(steps, steps[-1] if len(steps) else np.float32(0))
-        return Scores(steps, step, step)
+    def finish(self) -> Probabilities:
+        last, tail = self._scorer.finish()
+        model, pairs = self._scorer.model, to_values(bytes(self._codes) + last)
+        settled, look, lag = pairs[::2].copy(), None, model.lag_steps
+        if lag:
+            second = np.concatenate([pairs[1::2][lag:], settled[-lag:]])
+            look = SecondLook(second, lag, model.second_look_weight)
+        step_seconds = model.step_samples / SAMPLE_RATE
+        return Probabilities(settled, step_seconds, 0.0, look, model.min_evidence, tail)
+
+
+def settled_scores(found: Probabilities) -> Scores:
+    """The last score is held over any audio after the last whole step."""
+    steps, step = found.values, to_samples(found.step_seconds)
+    if found.tail_samples:
+        steps = np.append(steps, steps[-1] if len(steps) else np.float32(0))
+    return Scores(steps, step, step)

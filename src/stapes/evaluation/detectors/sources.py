@@ -14,7 +14,7 @@ from stapes.evaluation.detectors.peers import PEERS, installed_peers, unknown_pe
 from stapes.evaluation.detectors.score_files import ScoreFile
 from stapes.evaluation.detectors.scoring import Source
 from stapes.evaluation.detectors.settled import SETTLED_SUFFIX, SettledOutput
-from stapes.model import DEFAULT_MODEL
+from stapes.model import DEFAULT_MODEL, load_model
 
 
 def load_sources(
@@ -23,14 +23,14 @@ def load_sources(
     score_files: Sequence[Path] = (),
     offline_score_files: Sequence[Path] = (),
 ) -> list[Source]:
-    """Models, peers and files of scores, or else the default model; then the settled outputs."""
+    """Models, peers and files of scores, or else the default model."""
     for peer in peers:
         if peer != ALL and peer.removesuffix(COLD_SUFFIX) not in PEERS:
             raise unknown_peer(peer)
     files = [*score_files, *offline_score_files]
     chosen = expand(models if models or peers or files else [DEFAULT_MODEL], all_models())
     names = list(dict.fromkeys(chosen + expand(peers, installed_peers())))
-    detectors = [load_detector(name) for name in names]
+    detectors = [_load(name) for name in names]
     taken = names + [path.stem for path in files]
     supplied = [
         ScoreFile(
@@ -40,9 +40,10 @@ def load_sources(
         )
         for path in files
     ]
-    settled = [
-        SettledOutput(detector.name + SETTLED_SUFFIX, detector.model)
-        for detector in detectors
-        if detector.model and detector.model.settled_steps
-    ]
-    return [*detectors, *supplied, *settled]
+    return [*detectors, *supplied]
+
+
+def _load(name: str) -> Source:
+    if name.endswith(SETTLED_SUFFIX) and not Path(name).is_file():
+        return SettledOutput(name, load_model(name.removesuffix(SETTLED_SUFFIX)))
+    return load_detector(name)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stapes.evaluation.detectors.scoring import Scored
 from stapes.evaluation.measures.bootstrap import Bootstrap, Estimate, Pair
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
+from stapes.evaluation.measures.event_delays import event_delays_ms
 from stapes.evaluation.measures.metrics import Curve
 from stapes.evaluation.measures.segments import SegmentMatch
 from stapes.evaluation.protocol import Label, windows
@@ -17,7 +18,7 @@ from stapes.evaluation.report.results import Delays, Figures, OperatingPoint
 from stapes.evaluation.sets.recordings import MarkedRecording
 from stapes.labels.grid import FRAMES_PER_SECOND
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.segments import Segment, SegmenterSettings, segment_scores
+from stapes.segments import Segment
 
 TABLE_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 SPEECH_CONDITIONS = (Label.CLEAN_SPEECH, Label.SPEECH_WITH_NOISE, Label.SPEECH_WITH_MUSIC)
@@ -104,11 +105,7 @@ class Judge:
         return int((scores >= self.threshold).sum())
 
     def _segments(self, file: Scored) -> list[Segment]:
-        scores = file.scores[self.detector]
-        settings = SegmenterSettings(start_threshold=self.threshold)
-        steps, tail = divmod(file.samples, scores.step_samples)
-        heard = scores.steps[:steps]
-        return segment_scores(heard, scores.step_samples, settings, tail_samples=tail)
+        return file.cuts[self.detector].segments
 
     def _measure_segments(
         self, figures: Figures, files: Sequence[Scored], bootstrap: Bootstrap
@@ -117,12 +114,19 @@ class Judge:
         found, missed, false, rejected = np.array(
             [(match.found, match.missed, match.false, match.rejected) for match in matches]
         ).T
+        figures.speech_kept = bootstrap.ratio(found, found + missed)
         figures.missed_time = bootstrap.ratio(missed, found + missed)
         if (false + rejected).any():
             figures.false_time = bootstrap.ratio(false, false + rejected)
             figures.segment_f1 = bootstrap.ratio(2 * found, 2 * found + missed + false)
         figures.start_error_ms = _median([match.start_errors_ms for match in matches])
         figures.end_error_ms = _median([match.end_errors_ms for match in matches])
+        figures.start_delay_ms = self._event_delay(files, "start")
+        figures.end_delay_ms = self._event_delay(files, "end")
+
+    def _event_delay(self, files: Sequence[Scored], kind: str) -> float | None:
+        delays = [event_delays_ms(f.cuts[self.detector].events, f.truth, kind) for f in files]
+        return median.value if (median := _median(delays)) else None
 
     def _window_auc(self, files: Sequence[Scored], bootstrap: Bootstrap) -> Estimate | None:
         pairs = []

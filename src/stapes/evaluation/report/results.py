@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from stapes.evaluation.measures.bootstrap import Estimate
 from stapes.evaluation.measures.mistakes import Mistake
+from stapes.evaluation.measures.trade import Trade
 from stapes.evaluation.protocol import is_causal
 from stapes.evaluation.sets.recordings import Kind
 
 JSON_FORMAT = 1
+_POOLED = ("false_segments", "single_words_found", "at_97_of_words")
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,13 @@ class Figures:
     recall: Estimate | None = None
     flagged: Estimate | None = None
     segment_f1: Estimate | None = None
+    speech_kept: Estimate | None = None
     missed_time: Estimate | None = None
     false_time: Estimate | None = None
     start_error_ms: Estimate | None = None
     end_error_ms: Estimate | None = None
+    start_delay_ms: float | None = None
+    end_delay_ms: float | None = None
     false_segments: int | None = None
     false_segments_per_hour: Estimate | None = None
     onset: Delays | None = None
@@ -85,7 +90,10 @@ class Figures:
 
 @dataclass
 class DetectorResult:
-    """``mean`` is the plain mean over the sets that hold both speech and non-speech."""
+    """``mean`` is the plain mean over the sets that hold both speech and non-speech.
+
+    The last three pool all the sets with no speech, and all those of words.
+    """
 
     name: str
     protocol: str
@@ -93,6 +101,9 @@ class DetectorResult:
     threshold: float
     sets: list[Figures] = field(default_factory=list)
     mean: Figures | None = None
+    false_segments: int | None = None
+    single_words_found: float | None = None
+    at_97_of_words: Trade | None = None
 
     @property
     def causal(self) -> bool:
@@ -125,6 +136,7 @@ class Results:
             {"name": detector.name, "protocol": detector.protocol}
             | {"causal": detector.causal, "threshold": detector.threshold}
             | {key: value for key, value in mean.items() if key != "name"}
+            | _plain({key: getattr(detector, key) for key in _POOLED})
             | {"sets": _plain(detector.sets)}
             for detector, mean in zip(self.detectors, means, strict=True)
         ]

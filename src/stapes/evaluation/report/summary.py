@@ -7,12 +7,16 @@ from stapes.degradations import SWEEP
 from stapes.evaluation.detectors.interface import COLD_PROTOCOL
 from stapes.evaluation.measures.bootstrap import Estimate
 from stapes.evaluation.report.results import Delays, DetectorResult, Figures, Results
-from stapes.evaluation.sets.words import PLACEMENTS
+from stapes.evaluation.sets.words import BETWEEN_HISS, PLACEMENTS
 from stapes.evaluation.tables import Table
 
 ABSENT = "-"
 WINDOWS = "Window AUC: complete 200 ms windows."
 INTERVALS = "In brackets: 95% bootstrap intervals over files."
+SEGMENTS = (
+    "Segments are those of stapes.detect for our models, those of get_speech_timestamps for "
+    "silero, and otherwise those of the Stapes segmenter."
+)
 
 _LABELS_SHOWN = 5
 _DECIMAL, _SHARE, _RATE, _MILLISECONDS = ".3f", ".1%", ".0f", ".0f"
@@ -29,7 +33,7 @@ class _Column:
     intervals: bool = False
 
     def cell(self, row: int) -> str:
-        return _show(self.values[row], self.style, self.intervals)
+        return show(self.values[row], self.style, self.intervals)
 
     def number(self, row: int) -> float | None:
         value = self.values[row]
@@ -52,6 +56,7 @@ def _protocol(detector: DetectorResult) -> str:
 def _tables(view: "_View") -> list[Table]:
     at = f"Threshold: {view.threshold}."
     return [
+        view.table("In brief", f"{SEGMENTS} {at}", view.brief(), protocol=False),
         view.table(
             "Accuracy",
             f"{WINDOWS} Frames are pooled over the files of a set, and a column that "
@@ -70,29 +75,25 @@ def _tables(view: "_View") -> list[Table]:
         ),
         view.table(
             "Segments",
-            "The scores pass through the Stapes segmenter. Missed time is a share of the speech, "
-            "and false time of the rest. An error is the median distance from a labelled boundary "
-            "to a segment's. A column that names no set is a plain mean over the sets. "
+            f"{SEGMENTS} False time is a share of the time with no speech. An error is the median "
+            "distance from a labelled boundary to a segment's, and a delay the median wait for a "
+            "stream's event. A column that names no set is a plain mean over the sets. "
             f"{at} {INTERVALS}",
             view.segments(),
+            protocol=False,
         ),
         view.table(
             "Audio with no speech",
-            f"The share of frames flagged, and the segments an hour that the scores give "
-            f"through the Stapes segmenter. {at}",
+            f"The share of frames flagged, and the segments an hour. {at}",
             view.false_alarms(),
         ),
         view.table(
-            "Delays in ms",
+            "Lag of the scores in ms",
             f"From a labelled edge to the first frame that agrees, plus one feed, before "
             f"any segmenter. Edges that are never followed are left out. {at}",
             view.delays(),
         ),
-        view.table(
-            "Short words that give a segment",
-            f"The scores pass through the Stapes segmenter. {at}",
-            view.words(),
-        ),
+        view.table("Words found in other placements", at, view.words(), protocol=False),
         view.table(
             "Robustness",
             "Mean frame AUC, and its change when the audio is degraded.",
@@ -113,7 +114,7 @@ def set_table(results: Results, detectors: Sequence[DetectorResult], index: int)
         for title, name, style in (
             ("Frame AUC", "auc", _DECIMAL),
             ("Window AUC", "window_auc", _DECIMAL),
-            ("Best F1", "best_f1", _DECIMAL),
+            ("Best frame F1", "best_f1", _DECIMAL),
             ("FPR at 95% recall", "fpr_at_95_recall", _SHARE),
         )
     )
@@ -127,10 +128,10 @@ def threshold_table(detector: DetectorResult) -> Table:
     for figures in sets:
         if figures.recall:
             header.append(f"{figures.name} recall")
-            columns.append([_show(point.recall, _SHARE) for point in figures.thresholds])
+            columns.append([show(point.recall, _SHARE) for point in figures.thresholds])
         if figures.flagged:
             header.append(f"{figures.name} false positives")
-            columns.append([_show(p.false_positive_rate, _SHARE) for p in figures.thresholds])
+            columns.append([show(p.false_positive_rate, _SHARE) for p in figures.thresholds])
     caption = f"{_protocol(detector)} Scores: {detector.protocol}."
     return Table(detector.name, caption, header, list(zip(*columns, strict=True)))
 
@@ -148,18 +149,34 @@ class _View:
             f"{self.detectors[0].threshold:g}" if declared else results.threshold_source
         )
 
-    def table(self, title: str, caption: str, columns: Iterator[_Column]) -> Table:
+    def table(
+        self, title: str, caption: str, columns: Iterator[_Column], protocol: bool = True
+    ) -> Table:
+        """Segments are cut with hindsight, so their tables claim no causal ``protocol``."""
         shown = [column for column in columns if any(v is not None for v in column.values)]
         rows = [
             [detector.name, detector.protocol, *(column.cell(row) for column in shown)]
             for row, detector in enumerate(self.detectors)
             if any(column.values[row] is not None for column in shown)
         ]
-        return self._marked(title, caption, ["Detector", "Scores", *(c.title for c in shown)], rows)
+        header = ["Detector", "Scores", *(column.title for column in shown)]
+        if self.causal and not protocol:
+            return Table(title, caption, header[:1] + header[2:], [r[:1] + r[2:] for r in rows])
+        return self._marked(title, caption, header, rows)
 
     def _marked(self, title: str, caption: str, header: list[str], rows: list[list[str]]) -> Table:
         title = title if self.causal else f"{title}, with later audio"
         return Table(title, f"{_protocol(self.detectors[0])} {caption}", header, rows, 2)
+
+    def brief(self) -> Iterator[_Column]:
+        found = self.detectors
+        yield _Column("Labelled speech kept", [mean.speech_kept for mean in self.means], _SHARE)
+        yield _Column("False segments", [each.false_segments for each in found], "d", -1)
+        yield _Column("Single words found", [each.single_words_found for each in found], _SHARE)
+        trades = [each.at_97_of_words for each in found]
+        counts = [trade.false_segments if trade else None for trade in trades]
+        yield _Column("False segments at 97% of words", counts, "d", -1)
+        yield _Column("at min_evidence", [t.min_evidence if t else None for t in trades], sign=0)
 
     def accuracy(self) -> Iterator[_Column]:
         several = len(self.ranked) > 1
@@ -168,7 +185,7 @@ class _View:
         title = "Mean AUC" if several else "Frame AUC"
         yield _Column(title, [mean.auc for mean in self.means], intervals=True)
         yield _Column("Window AUC", [mean.window_auc for mean in self.means])
-        yield _Column("Best F1", [mean.best_f1 for mean in self.means])
+        yield _Column("Best frame F1", [mean.best_f1 for mean in self.means])
         rates = [mean.fpr_at_95_recall for mean in self.means]
         yield _Column("FPR at 95% recall", rates, _SHARE, -1)
 
@@ -190,18 +207,19 @@ class _View:
     def segments(self) -> Iterator[_Column]:
         several = len(self.ranked) > 1
         for group in self.ranked if several else ():
-            yield _Column(f"{group[0].name} F1", [figures.segment_f1 for figures in group])
-        title = "Mean segment F1" if several else "Segment F1"
-        yield _Column(title, [mean.segment_f1 for mean in self.means], intervals=True)
-        yield _Column("Missed time", [mean.missed_time for mean in self.means], _SHARE, -1)
+            yield _Column(f"{group[0].name} Segment F1", [figures.segment_f1 for figures in group])
+        yield _Column("Segment F1", [mean.segment_f1 for mean in self.means], intervals=True)
         yield _Column("False time", [mean.false_time for mean in self.means], _SHARE, -1)
         starts, ends = [m.start_error_ms for m in self.means], [m.end_error_ms for m in self.means]
         yield _Column("Start error, ms", starts, _MILLISECONDS, -1)
         yield _Column("End error, ms", ends, _MILLISECONDS, -1)
         for group in self.by_set:
-            if group[0].missed_time and not group[0].auc:
-                missed = [figures.missed_time for figures in group]
-                yield _Column(f"{group[0].name} missed time", missed, _SHARE, -1)
+            name = group[0].name
+            if not group[0].auc:
+                yield _Column(f"{name} speech kept", [each.speech_kept for each in group], _SHARE)
+            for edge in ("start", "end"):
+                delays = [getattr(figures, f"{edge}_delay_ms") for figures in group]
+                yield _Column(f"{name} {edge} delay, ms", delays, _MILLISECONDS, -1)
 
     def false_alarms(self) -> Iterator[_Column]:
         for group in self.by_set:
@@ -221,7 +239,7 @@ class _View:
 
     def words(self) -> Iterator[_Column]:
         for group in self.by_set:
-            for placement in PLACEMENTS:
+            for placement in (name for name in PLACEMENTS if name != BETWEEN_HISS):
                 shares = [figures.words_found.get(placement) for figures in group]
                 yield _Column(f"{group[0].name} {placement}", shares, _SHARE)
 
@@ -240,8 +258,8 @@ class _View:
         rows = []
         for group in self.ranked:
             for part in zip(*map(parts, group), strict=True):
-                sizes = [str(part[0].files), _show(part[0].speakers, "d")]
-                aucs = [_show(figures.auc, _DECIMAL, intervals=True) for figures in part]
+                sizes = [str(part[0].files), show(part[0].speakers, "d")]
+                aucs = [show(figures.auc, _DECIMAL, intervals=True) for figures in part]
                 rows.append([group[0].name, part[0].name, *sizes, *aucs])
         names = [f"{detector.name} ({detector.protocol})" for detector in self.detectors]
         header = ["Set", title, "Files", "Speakers", *names]
@@ -264,7 +282,7 @@ class _View:
         )
         rows = []
         for column in (
-            *(*self.accuracy(), *self.operating_points(), *self.segments()),
+            *(*self.brief(), *self.accuracy(), *self.operating_points(), *self.segments()),
             *(*self.false_alarms(), *self.delays(), *self.words(), *degraded),
         ):
             if not column.values or (ours := column.number(0)) is None:
@@ -276,15 +294,15 @@ class _View:
                 and format(theirs, column.style) != format(ours, column.style)
             }
             better = [
-                f"{self.detectors[row].name} {_show(column.number(row), column.style)}"
+                f"{self.detectors[row].name} {show(column.number(row), column.style)}"
                 for row in sorted(leads, key=lambda row: -leads[row])
                 if leads[row] > 0
             ]
             if better:
-                rows.append([column.title, ", ".join(better), _show(ours, column.style)])
+                rows.append([column.title, ", ".join(better), show(ours, column.style)])
         caption = (
             "Each measure above on which another detector does better, by any margin and under "
-            "that table's protocol. One that flags more audio gains recall, words and onset delay "
+            "that table's protocol. One that flags more audio gains recall, words and onset lag "
             "at the cost of false alarms."
         )
         return Table(
@@ -296,7 +314,7 @@ def _sets(results: Results) -> Table:
     rows = [
         [
             *(figures.name, figures.kind or "", str(figures.files)),
-            *(f"{figures.seconds / 60:.1f}", _show(figures.speech_share, _SHARE)),
+            *(f"{figures.seconds / 60:.1f}", show(figures.speech_share, _SHARE)),
             _some_of(list(figures.speech_labels)),
         ]
         for figures in results.detectors[0].sets
@@ -317,7 +335,7 @@ def _some_of(labels: Sequence[str]) -> str:
     return ", ".join(shown) + f" and {more} more" * bool(more) or ABSENT
 
 
-def _show(value: Estimate | float | None, style: str, intervals: bool = False) -> str:
+def show(value: Estimate | float | None, style: str, intervals: bool = False) -> str:
     if value is None:
         return ABSENT
     if not isinstance(value, Estimate):

@@ -7,6 +7,8 @@ from stapes.model_file.layers import SAMPLE_RATE
 
 QUIET_RMS = 3
 """In 16-bit steps: about -80 dBFS, below the background of any recorded word."""
+BETWEEN_HISS = "between hiss"
+"""The placement of Single words found. From sample 0, words are much easier."""
 
 
 def _placed(before_seconds: float, after_seconds: float, rms: float) -> Transform:
@@ -20,6 +22,7 @@ def _placed(before_seconds: float, after_seconds: float, rms: float) -> Transfor
 
 
 PLACEMENTS: dict[str, Transform] = {
+    BETWEEN_HISS: _placed(1, 1, QUIET_RMS),
     "after quiet": _placed(1, 0.5, QUIET_RMS),
     "after silence": _placed(1, 0.5, 0),
     "from sample 0": _placed(0, 0.5, QUIET_RMS),
