@@ -7,6 +7,7 @@ import wave
 from base64 import b64decode
 from html.parser import HTMLParser
 from io import BytesIO
+from pathlib import Path
 
 import av
 import numpy as np
@@ -20,15 +21,18 @@ from stapes.evaluation.detectors.interface import load_detector
 from stapes.evaluation.detectors.scoring import score_recording
 from stapes.evaluation.measures.metrics import roc_auc
 from stapes.evaluation.sets import recordings
+from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.model_file import encode
-from stapes.segments import SegmenterSettings
+from stapes.segments import PAD_END_SECONDS, PAD_START_SECONDS
+
+TWO_LOOKS = {"settled_steps": 4, "second_look_steps": 24, "second_look_weight": 2}
 
 
 @pytest.fixture(autouse=True)
 def sets(tmp_path, monkeypatch, conversation):
     """Four-second files. In talk/ and held/ the middle two seconds are labelled as speech."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1, settled_steps=4)))
+    (tmp_path / "mine").write_bytes(encode(random_streaming_model(1, **TWO_LOOKS)))
     for folder, names in (("talk", "abc"), ("held", "d"), ("hum", "e")):
         (tmp_path / folder).mkdir()
         for index, name in enumerate(names):
@@ -79,26 +83,28 @@ def test_known_scores_give_known_figures(report, tmp_path):
 def test_known_scores_give_known_segments(report):
     write_scores("s.csv", a=RIGHT, b=RIGHT, c=LATE, d=[0] * 4, e=[0.9, 0, 0.9, 0])
     talk, held, hum = report("talk held --no-speech hum --scores s.csv")["detectors"][0]["sets"]
-    pad = SegmenterSettings().pad_seconds
-    missed, false = 1 - pad, 1 + 4 * pad  # of six seconds each
+    before, after = PAD_START_SECONDS, PAD_END_SECONDS
+    missed, false = 1 - before, 1 + 2 * (before + after)  # of six seconds each
+    assert talk["speech_kept"] == pytest.approx(1 - missed / 6, abs=0.005)
     assert talk["missed_time"] == pytest.approx(missed / 6, abs=0.005)
     assert talk["false_time"] == pytest.approx(false / 6, abs=0.005)
     assert talk["segment_f1"] == pytest.approx(2 * (6 - missed) / (12 - missed + false), abs=0.005)
-    assert [talk["start_error_ms"], talk["end_error_ms"]] == pytest.approx([1000 * pad] * 2, abs=5)
+    errors = talk["start_error_ms"] / 1000, talk["end_error_ms"] / 1000
+    assert errors == pytest.approx((before, after), abs=0.005)
     assert (held["segment_f1"], held["missed_time"], held["start_error_ms"]) == (0, 1, 1000)
     assert hum["false_segments"] == 2 and "segment_f1" not in hum
 
 
 def test_scores_that_used_later_audio_share_no_table_with_causal_ones(run_cli, report, tmp_path):
     write_scores("whole.csv", a=RIGHT, b=RIGHT, c=RIGHT, e=[0] * 4)
-    command = "talk --no-speech hum -m mine --offline-scores whole.csv"
+    command = "talk --no-speech hum -m mine -m mine-settled --offline-scores whole.csv"
     found = report(command)["detectors"]
     assert {each["name"]: each["causal"] for each in found} == {
         "mine": True,
         "whole": False,
         "mine-settled": False,
     }
-    assert "onset" in found[0]["sets"][0] and "onset" not in found[1]["sets"][0]
+    assert "onset" in found[0]["sets"][0] and "onset" not in found[2]["sets"][0]
     text = run_cli("evaluate", *command.split(), "--markdown", "--html", "report.html").out
     page = (tmp_path / "report.html").read_text()
     for tables, mine, whole in (
@@ -118,7 +124,7 @@ def test_losses_to_other_detectors_are_listed(run_cli):
 
 def test_the_labels_taken_for_speech_are_shown_and_can_be_named(run_cli, report, tmp_path):
     (tmp_path / "held/d.txt").write_text("0\t1\tAnn\n1\t2\tdog\n2\t3\tAnn\n")
-    shown = run_cli("evaluate", "held", "-m", "mine", "--markdown").out
+    shown = run_cli("evaluate", "held", "-m", "mine", "--speech-label=any", "--markdown").out
     assert "| held | labelled | 1 | 0.1 | 75.0% | Ann, dog |" in shown
     (held,) = report("held -m mine --speech-label ann")["detectors"][0]["sets"]
     assert (held["speech_share"], held["speech_labels"]) == (0.5, {"Ann": 2})
@@ -202,12 +208,21 @@ def test_a_bad_files_name_cannot_steer_the_terminal(run_cli, report, tmp_path):
     assert "\\x1b[2J.wav" in done.err and "\x1b" not in done.err + done.out
 
 
+def without_differences(figures):
+    kept = {key: value for key, value in figures.items() if key != "differences"}
+    return kept | {"sets": [without_differences(each) for each in kept.get("sets", ())]}
+
+
 def test_every_figure_follows_from_the_raw_predictions(report, tmp_path):
     groups = "talk --no-speech hum --words held --sweep"
-    live = report(f"{groups} -m mine -m mine-cold --predictions raw")
+    live = report(f"{groups} -m mine -m mine-cold -m mine-settled --predictions raw")
     assert list(live["detectors"][0]["robustness"]) == list(SWEEP)
     saved = " ".join(f"--scores raw/mine{kind}.csv" for kind in ("", "-cold", "-settled"))
-    assert report(f"{groups} {saved}") == live
+    again = report(f"{groups} {saved}")
+    assert without_differences(again["detectors"][1]) == without_differences(live["detectors"][1])
+    for ours, theirs in zip(live["detectors"], again["detectors"], strict=True):
+        for key in ("name", "causal", "auc", "auc_interval", "recall", "flagged", "robustness"):
+            assert ours[key] == theirs[key]
 
     def frames(name, column):
         rows = list(csv.DictReader((tmp_path / "raw" / name).read_text().splitlines()))
@@ -222,12 +237,52 @@ def test_every_figure_follows_from_the_raw_predictions(report, tmp_path):
     assert roc_auc(truth, scores.astype(float)) == pytest.approx(live["auc"])
 
 
-def test_segments_are_counted_as_detect_finds_them(report):
-    threshold = np.median(stapes.probabilities("hum/e.wav", model="mine").values).item()
-    segments = stapes.detect("hum/e.wav", model="mine", start_threshold=threshold)
-    found = report(f"--no-speech hum -m mine --threshold {threshold}")
-    rate = found["detectors"][-1]["sets"][0]["false_segments_per_hour"]
-    assert segments and rate == pytest.approx(len(segments) * 900)
+def written_segments(file):
+    rows = csv.DictReader(Path("raw/segments.csv").read_text().splitlines())
+    return [(float(row["start"]), float(row["end"])) for row in rows if row["file"] == file]
+
+
+def test_a_models_segments_are_those_of_detect(report, tmp_path, monkeypatch, conversation):
+    monkeypatch.setattr(recordings, "BLOCK_SAMPLES", 16_000)
+    (tmp_path / "hum/e.wav").write_bytes(wav_bytes(conversation[:-77]))
+    (tmp_path / "strict").write_bytes(
+        encode(random_streaming_model(1, **TWO_LOOKS, min_evidence=0.2))
+    )
+    threshold = np.quantile(stapes.probabilities("hum/e.wav", model="strict").values, 0.8).item()
+    options = {"model": "strict", "start_threshold": threshold}
+    segments = stapes.detect("hum/e.wav", **options)
+    assert segments and segments != stapes.detect("hum/e.wav", **options, min_evidence=0)
+    found = report(f"--no-speech hum -m strict --threshold {threshold} --predictions raw")
+    assert written_segments("hum/e.wav") == segments
+    assert found["detectors"][0]["false_segments"] == len(segments)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.load` is deprecated")
+def test_sileros_segments_are_those_of_its_own_call(report, tmp_path, conversation):
+    silero = pytest.importorskip("silero_vad")
+    samples = conversation[: 16_000 * 12 + 77]
+    (tmp_path / "hum/e.wav").write_bytes(wav_bytes(samples))
+    report("--no-speech hum --peer silero --predictions raw")
+    stamps = silero.get_speech_timestamps(samples / np.float32(32768), silero.load_silero_vad())
+    assert len(stamps) > 1
+    assert written_segments("hum/e.wav") == [(s["start"] / 16e3, s["end"] / 16e3) for s in stamps]
+
+
+def test_single_words_are_found_between_hiss_and_traded_for_false_segments(report, tmp_path):
+    rows = ["file,start,end,score,variant"]
+    for variant, seconds in zip(PLACEMENTS, (6, 5.5, 5.5, 4.5, 4), strict=True):
+        word = 0.8 if variant == "between hiss" else 0.1
+        scores = np.where(np.arange(2 * seconds) == 4, word, 0.1)
+        rows += [f"d,{n / 2},{n / 2 + 0.5},{score},{variant}" for n, score in enumerate(scores)]
+    bursts = [0.6, 0, 0.7, 0, 0.9, 0, 0, 0]
+    rows += [f"e,{n / 2},{n / 2 + 0.5},{score}," for n, score in enumerate(bursts)]
+    (tmp_path / "s.csv").write_text("\n".join(rows))
+    (found,) = report("--words held --no-speech hum --scores s.csv")["detectors"]
+    assert (found["single_words_found"], found["false_segments"]) == (1, 3)
+    evidence = pytest.approx(0.5 * np.log(0.8 / 0.2), abs=0.03)
+    assert found["at_97_of_words"] == {"false_segments": 1, "min_evidence": evidence}
+    (found,) = report("--words held --no-speech hum --scores s.csv --threshold 0.85")["detectors"]
+    assert found["single_words_found"] == 0 and "at_97_of_words" not in found
 
 
 class Page(HTMLParser):

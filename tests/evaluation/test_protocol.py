@@ -7,9 +7,9 @@ import stapes
 from stapes.errors import StapesError
 from stapes.evaluation.detectors import peers
 from stapes.evaluation.detectors.interface import Run, RunnableDetector, cold, load_detector
-from stapes.evaluation.detectors.settled import SettledRun
+from stapes.evaluation.detectors.settled import SettledRun, settled_scores
 from stapes.evaluation.measures.delays import offset_delays_ms, onset_delays_ms
-from stapes.evaluation.measures.event_delays import event_delays_ms
+from stapes.evaluation.measures.event_delays import EventRun, event_delays_ms
 from stapes.evaluation.measures.segments import SegmentMatch
 from stapes.evaluation.protocol import Label, Scores, frame_truth, windows
 from stapes.model_file import encode
@@ -124,7 +124,7 @@ def test_settled_scores_are_those_of_probabilities_and_cover_every_frame(length,
     run = SettledRun(model)
     for block in np.array_split(conversation[:length], 7):
         run.push(block)
-    scores = run.finish()
+    scores = settled_scores(run.finish())
     expected = stapes.probabilities(conversation[:length], 16_000, model=model).values
     assert scores.steps[:-1].tolist() == expected.tolist()
     assert len(scores.frames(-(-length // 160))) == -(-length // 160)
@@ -135,4 +135,7 @@ def test_an_events_delay_runs_from_the_label_to_its_return(conversation):
     stream = stapes.Stream(sample_rate=16_000)
     pushed = next(n for n, frame in enumerate(samples.reshape(-1, 160), 1) if stream.push(frame))
     truth = np.repeat(np.int8([0, 1]), [pushed - 7, 1007 - pushed])
-    assert next(event_delays_ms(None, samples, truth)) == ("start", 70)
+    run = EventRun(stream.model, 0.5)
+    for block in np.array_split(samples, 77):
+        run.push(block)
+    assert event_delays_ms(run.events, truth, "start")[0] == 70

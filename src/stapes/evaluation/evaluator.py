@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stapes.audio.reading import DamageWarning
+from stapes.audio.reading import ReadingWarning
 from stapes.degradations import SWEEP
 from stapes.errors import StapesError, describe
 from stapes.evaluation.detectors.predictions import Sink
@@ -199,7 +199,7 @@ class _Evaluator:
         for recording in recordings:
             try:
                 with warnings.catch_warnings(record=True) as warned:
-                    warnings.simplefilter("always", DamageWarning)
+                    warnings.simplefilter("always", ReadingWarning)
                     file = score_recording(recording, sources, variant, thresholds)
             except AmbiguousScoresError:
                 raise
