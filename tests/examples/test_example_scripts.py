@@ -1,10 +1,12 @@
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from audio_files import frame_f1, write_wav
@@ -41,22 +43,31 @@ def test_a_corpus_on_a_local_dask_cluster(tmp_path, data_folder):
 
 
 @pytest.mark.skipif(not WHISPER, reason="set STAPES_TEST_WHISPER to a faster-whisper model")
-def test_whisper_gives_words_at_their_times_in_the_original(tmp_path):
-    """The clip comes twice, each time after two of Whisper's windows of silence."""
-    once = np.pad(read_mono(EXAMPLES / "talk.mp3"), (60 * 16_000, 0))
-    path = write_wav(tmp_path / "long.wav", np.tile(once, 2))
-    done = run("transcribe.py", path, "--recogniser", WHISPER)
+def test_subtitles_have_the_words_at_their_times_in_the_original(tmp_path):
+    """Each utterance is moved 40 s later than the one before, and all fit one chunk."""
+    talk, truth = read_mono(EXAMPLES / "talk.mp3"), np.array(read_labels(EXAMPLES / "talk.rttm"))
+    parts = np.split(talk, ((truth[1:, 0] + truth[:-1, 1]) * 8000).astype(int))
+    long = np.hstack([np.pad(part, (40 * 16_000, 0)) for part in parts])
+    truth += 40 * np.arange(1, len(truth) + 1)[:, None]
+    done = run("subtitles.py", write_wav(tmp_path / "long.wav", long), "--recogniser", WHISPER)
     assert done.returncode == 0, done.stderr
-    lines = [line.split("\t") for line in done.stdout.splitlines()]
-    truth = read_labels(EXAMPLES / "talk.rttm")
-    for offset, (start, end, text) in zip((60, 60 + len(once) / 16_000), lines, strict=True):
-        spoken = (offset + truth[0][0], offset + truth[-1][1])
-        assert (float(start), float(end)) == pytest.approx(spoken, abs=0.5)
-        assert "norway" in text.lower()
+    assert "norway" in done.stdout.lower()
+    (tmp_path / "long.srt").write_text(done.stdout, encoding="utf-8")
+    with av.open(str(tmp_path / "long.srt")) as file:
+        cues = [(p.pts / 1000, (p.pts + p.duration) / 1000) for p in file.demux() if p.size]
+    np.testing.assert_allclose(cues, truth, atol=0.6)
+
+
+def test_a_cue_ends_with_a_sentence_at_a_pause_or_when_full():
+    pytest.importorskip("faster_whisper")
+    example = runpy.run_path(EXAMPLES / "subtitles.py")
+    words = [(0, 1, " Good"), (1, 2, " day."), (2, 3, " Well"), (5, 9, " so"), (9, 13, " long")]
+    cues = example["cues"](example["Text"](*word) for word in words)
+    assert cues == [(0, 2, " Good day."), *words[2:]]
 
 
 def test_whisper_is_not_started_on_silence(tmp_path):
     pytest.importorskip("faster_whisper")
     path = write_wav(tmp_path / "silence.wav", np.zeros(16_000, np.int16))
-    done = run("transcribe.py", path, "--recogniser", tmp_path)
-    assert (done.returncode, done.stdout) == (0, "")
+    done = run("subtitles.py", path, "--recogniser", tmp_path)
+    assert (done.stdout, done.stderr) == ("", f"{path}: no speech, so no subtitles\n")

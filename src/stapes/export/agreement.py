@@ -32,9 +32,9 @@ from stapes.scoring import Scorer
 EXPORTS = ("onnx", "onnx-int8", "silero-onnx", "torchscript", "tflite")
 MAX_MEAN_DIFFERENCE = 0.03
 MAX_AUC_DIFFERENCE = 0.003
-_HEADER = (
+HEADER = (
     *("Model", "Export", "Weight bytes", "File bytes", "Arena bytes"),
-    *("Mean difference", "Largest difference", "Engine's AUC", "Change in AUC"),
+    *("Mean difference", "Largest difference", "Change in AUC"),
 )
 
 Recording = tuple[NDArray[np.int16], Sequence[tuple[float, float]]]
@@ -57,6 +57,16 @@ class Agreement:
             self.mean_difference <= MAX_MEAN_DIFFERENCE
             and abs(self.auc_difference) <= MAX_AUC_DIFFERENCE
         )
+
+    def cells(self) -> list[str]:
+        """The figures of ``HEADER``."""
+        sizes = [self.description.get(f"{what}_bytes") for what in ("weight", "file", "arena")]
+        return [
+            *(f"{size:,}" if size else "n/a" for size in sizes),
+            f"{self.mean_difference:.4f}",
+            f"{self.largest_difference:.3f}",
+            f"{self.auc_difference:+z.4f}",
+        ]
 
 
 def live_probabilities(
@@ -89,17 +99,12 @@ def compare(model: str, export: str, recordings: Sequence[Recording]) -> Agreeme
     return Agreement(description, difference.mean(), difference.max(), auc, change)
 
 
-def _row(model: str, export: str, result: Agreement) -> list[str]:
-    sizes = [result.description.get(f"{what}_bytes") for what in ("weight", "file", "arena")]
-    return [
-        model,
-        export,
-        *(f"{size:,}" if size else "" for size in sizes),
-        f"{result.mean_difference:.4f}",
-        f"{result.largest_difference:.3f}",
-        f"{result.engine_auc:.4f}",
-        f"{result.auc_difference:+.4f}",
-    ]
+def labelled_recording(path: Path) -> Recording:
+    """The audio of a file, and the speech of the label file beside it."""
+    labels = find_labels(path)
+    if labels is None:
+        raise StapesError(f"{path} has no label file beside it")
+    return read_mono(path), read_labels(labels)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -108,12 +113,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("-m", "--model", action="append", help="default: every shipped model")
     parser.add_argument("-e", "--export", action="append", choices=EXPORTS, help="default: all")
     options = parser.parse_args(arguments)
-    recordings = []
-    for path in find_audio(options.folder):
-        labels = find_labels(path)
-        if labels is None:
-            raise StapesError(f"{path} has no label file beside it")
-        recordings.append((read_mono(path), read_labels(labels)))
+    recordings = list(map(labelled_recording, find_audio(options.folder)))
+    if not recordings:
+        raise StapesError(f"{options.folder} holds no audio files")
     minutes = sum(len(samples) for samples, _ in recordings) / SAMPLE_RATE / 60
     results = {
         (model, export): compare(model, export, recordings)
@@ -121,8 +123,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for export in options.export or EXPORTS
     }
     print(f"{len(recordings)} labelled recordings, {minutes:.1f} minutes\n")
-    rows = [_row(*names, result) for names, result in results.items()]
-    print(markdown_table(_HEADER, rows, keys=2), end="")
+    rows = [[*names, *result.cells()] for names, result in results.items()]
+    print(markdown_table(HEADER, rows, keys=2), end="")
     outside = [names for names, result in results.items() if not result.within_limits]
     for model, export in outside:
         print(f"{model} as {export} is outside the limits", file=sys.stderr)
