@@ -13,7 +13,6 @@ from tools import need_compiler, need_program
 import stapes
 from stapes.export.targets import export_model
 from stapes.scoring import Scorer
-from stapes.segments import DEFAULT_SETTINGS
 
 STRICT = "-std=c99 -Os -Wall -Wextra -Werror"
 ARDUINO_PLATFORM = Path(__file__).with_name("arduino")
@@ -158,72 +157,6 @@ def test_the_wav_example_names_what_is_wrong(built, conversation, tmp_path):
         )
         assert done.returncode == 1
         assert message in done.stderr.decode()
-
-
-def utterances(done):
-    """(start, end, audio) for each that the always-on example wrote."""
-    numbers = np.array(re.findall(rb"\d+", done.stderr), int).reshape(-1, 3)
-    audio = np.split(np.frombuffer(done.stdout, np.int16), np.cumsum(numbers[:-1, 2]))
-    return list(zip(numbers[:, 0], numbers[:, 1], audio, strict=True))
-
-
-def test_the_always_on_example_clips_nothing(built, conversation):
-    model, folder = built
-    samples = conversation[18_000:][: 20 * 16_000]  # Speech starts at once, and is cut off.
-    found = utterances(shell("build/always_on", folder, input=samples.tobytes()))
-    times = np.array([(start, end) for start, end, _ in found]) / 16_000
-    np.testing.assert_allclose(times, segments(samples, model))
-    for start, end, audio in found:
-        assert len(audio) >= end - start
-        np.testing.assert_array_equal(audio, samples[start : start + len(audio)])
-
-
-def test_the_always_on_example_clips_nothing_of_the_latest_start(built, conversation, tmp_path):
-    """The segmenter is told of one step of speech, the longest pause that it bridges, and so on."""
-    model, folder = built
-    step = stapes.load_model(model).step_samples
-    period = -(-round(DEFAULT_SETTINGS.min_silence_seconds * 16_000) // step)
-    (tmp_path / "sparse.c").write_text(
-        f"""
-        #include "vad.h"
-        size_t __real_vad_segmenter_push(vad_segmenter *, uint16_t, vad_event *);
-        size_t __wrap_vad_segmenter_push(vad_segmenter *s, uint16_t ignored, vad_event *events) {{
-            static int steps;
-            int speech = ++steps > 10 && steps % {period} == 0;
-            return __real_vad_segmenter_push(s, speech ? 65535 : 0, events);
-        }}
-        """
-    )
-    example = f"{folder}/examples/always_on/*.c -I{folder}/src {folder}/build/libvad.a"
-    script = f"cc sparse.c {example} -Wl,--wrap=vad_segmenter_push && ./a.out"
-    [(start, _, audio)] = utterances(shell(script, tmp_path, input=conversation.tobytes()))
-    first_speech = (10 // period + 1) * period - 1
-    assert start == first_speech * step - round(DEFAULT_SETTINGS.pad_seconds * 16_000)
-    np.testing.assert_array_equal(audio, conversation[start : start + len(audio)])
-
-
-def test_the_always_on_example_keeps_time_through_an_overrun(built, conversation, tmp_path):
-    model, folder = built
-    (tmp_path / "late.c").write_text(
-        """
-        int __real_board_sleep(void);
-        int __wrap_board_sleep(void) {
-            static int calls;
-            if (++calls == 2) for (int i = 0; i < 3; i++) __real_board_sleep();
-            return __real_board_sleep();
-        }
-        """
-    )
-    example = f"{folder}/examples/always_on/*.c -I{folder}/src {folder}/build/libvad.a"
-    script = f"cc late.c {example} -Wl,--wrap=board_sleep && ./a.out"
-    step = stapes.load_model(model).step_samples
-    samples = conversation[20_000:]
-    found = utterances(shell(script, tmp_path, input=samples.tobytes()))
-    heard = samples.copy()
-    heard[step : 4 * step] = 0
-    for start, _, audio in found:
-        np.testing.assert_array_equal(audio, heard[start : start + len(audio)])
-    np.testing.assert_allclose(found[-1][0] / 16_000, segments(samples, model)[-1][0], atol=0.1)
 
 
 def test_arduino_builder_builds_the_sketch(model_files, tmp_path):

@@ -29,7 +29,8 @@ endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)
     add_executable(wav_file examples/wav_file/main.c)
-    add_executable(always_on examples/always_on/main.c examples/always_on/host_board.c)
+    add_executable(always_on examples/always_on/main.c examples/always_on/packing.c
+        examples/always_on/host_board.c)
     target_link_libraries(wav_file PRIVATE @prefix@)
     target_link_libraries(always_on PRIVATE @prefix@)
 endif()

@@ -15,7 +15,8 @@ void microphone_half_filled(void);
 int board_sleep(void);
 
 /* The application: a keyword spotter, a codec or a radio. Each utterance is a start, its audio in
- * order from that sample on, and an end. The audio runs on through the pause that proved the end. */
+ * order from that sample on, and an end. The audio runs on through the pause that proved the end.
+ * What was said before the start was announced comes from the ring, and has nothing above 4 kHz. */
 void speech_started(uint64_t sample);
 void speech_audio(const int16_t *samples, size_t count);
 void speech_ended(uint64_t sample);
