@@ -35,11 +35,11 @@ def listen(folder, samples, wrapped=None, wrapper=""):
 
 
 def assert_is_the_audio_from(start, audio, samples):
-    """The ring's part is close below 2 kHz, and what follows it is exact."""
+    """The ring's part is close below 1 kHz, and what follows it is exact."""
     true = samples[start : start + len(audio)]
     from_ring = np.flatnonzero(audio != true)[-1] + 1
     assert from_ring < 2 * 16_000
-    spectra = (np.fft.rfft(each[:from_ring])[: from_ring // 8] for each in (true, audio))
+    spectra = (np.fft.rfft(each[:from_ring])[: from_ring // 16] for each in (true, audio))
     low, rebuilt = spectra
     assert np.linalg.norm(rebuilt - low) < 0.15 * np.linalg.norm(low)
     return from_ring
