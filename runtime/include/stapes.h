@@ -138,6 +138,7 @@ typedef struct {
     uint32_t pad_start_samples;   /* added before a segment, where there is room */
     uint32_t pad_end_samples;     /* and after it */
     uint16_t min_evidence;        /* a segment with less is dropped; STAPES_AUTO for the model's */
+    uint8_t ignore_below_db; /* see stapes_scorer_ignore_below(); a segmenter does not use it */
 } stapes_settings;
 
 stapes_settings stapes_default_settings(void);
@@ -240,6 +241,12 @@ stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t si
                                  const stapes_model *model);
 /* As stapes_detector_take_8khz(). Each sample then counts as two. */
 stapes_status stapes_scorer_take_8khz(stapes_scorer *scorer);
+/* From the next step, talk that is `db` below the main talker's is no speech in any output. Nor is
+ * talk below about -65 dBFS. 0 turns that off. A window model cannot. A build without
+ * STAPES_WITH_GATE gives STAPES_UNSUPPORTED, and its states are STAPES_GATE_BYTES smaller. */
+stapes_status stapes_scorer_ignore_below(stapes_scorer *scorer, uint32_t db);
+#define STAPES_MAX_IGNORE_BELOW_DB 90
+#define STAPES_GATE_BYTES 32
 void stapes_scorer_reset(stapes_scorer *scorer);
 /* Makes `to` go on as `from` would. Both were initialised with the same model. */
 void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from);

@@ -45,7 +45,12 @@ stapes_status stapes_detector_take_8khz(stapes_detector *d) {
 }
 
 stapes_status stapes_detector_configure(stapes_detector *d, const stapes_settings *settings) {
-    return stapes_segmenter_configure(&d->segmenter.it, settings);
+    stapes_segmenter changed = d->segmenter.it;
+    stapes_status status = stapes_segmenter_configure(&changed, settings);
+    if (status == STAPES_OK)
+        status = stapes_scorer_ignore_below(scorer_of(d), settings->ignore_below_db);
+    if (status == STAPES_OK) d->segmenter.it = changed;
+    return status;
 }
 
 void stapes_detector_reset(stapes_detector *d, uint64_t first_sample) {

@@ -5,6 +5,7 @@
 #include "stapes_spectrum.h"
 
 #define STAPES_CUES 18
+#define STAPES_LEVEL_CUE 16 /* which of them is the absolute level */
 #define STAPES_WINDOW_HOP 160
 
 /* All that follows the common part of a state starts as zeros. */

@@ -3,6 +3,10 @@
 #include "stapes_network.h"
 #include "stapes_unchecked.h"
 
+#if STAPES_WITH_GATE
+#include "stapes_gate.h"
+#endif
+
 #include <string.h>
 
 #define RECENT STAPES_MAX_SECOND_LOOK_STEPS /* a power of two */
@@ -13,6 +17,9 @@ struct stapes_scorer {
     uint16_t unsettled;    /* steps that still wait for their settled value */
     uint32_t next;         /* where in `recent` the next step goes */
     int8_t recent[RECENT]; /* a ring of live logits */
+#if STAPES_WITH_GATE
+    stapes_gate gate;
+#endif
 };
 
 STAPES_INLINE stapes_frontend *frontend_of(stapes_scorer *scorer) {
@@ -36,6 +43,9 @@ void stapes_scorer_start(stapes_scorer *scorer, size_t size, const stapes_model 
     scorer->lag_steps = stapes_model_lag(model);
     stapes_frontend_init(&frontend, scorer + 1, size, &model->frontend, model->kernels);
     stapes_network_start(network_of(scorer), model);
+#if STAPES_WITH_GATE
+    stapes_gate_start(&scorer->gate, model);
+#endif
 }
 
 stapes_status stapes_scorer_init(stapes_scorer **scorer, void *memory, size_t size,
@@ -57,7 +67,19 @@ stapes_status stapes_scorer_take_8khz(stapes_scorer *scorer) {
 #endif
 }
 
+stapes_status stapes_scorer_ignore_below(stapes_scorer *scorer, uint32_t db) {
+#if STAPES_WITH_GATE
+    return stapes_gate_configure(&scorer->gate, db);
+#else
+    (void)scorer;
+    return db ? STAPES_UNSUPPORTED : STAPES_OK;
+#endif
+}
+
 void stapes_scorer_reset(stapes_scorer *scorer) {
+#if STAPES_WITH_GATE
+    stapes_gate_reset(&scorer->gate);
+#endif
     scorer->unsettled = 0;
     stapes_frontend_reset(frontend_of(scorer));
     stapes_network_reset(network_of(scorer));
@@ -111,7 +133,16 @@ STAPES_INLINE void write_step(stapes_scorer *scorer, job *j, uint16_t live, uint
     j->settled_count++;
 }
 
-STAPES_INLINE void write_logits(stapes_scorer *scorer, job *j, const int8_t logits[3]) {
+STAPES_INLINE void write_logits(stapes_scorer *scorer, job *j, const int8_t *features,
+                                int8_t logits[3]) {
+#if STAPES_WITH_GATE
+    if (scorer->gate.margin) {
+        size_t cue = frontend_of(scorer)->settings.bands + STAPES_LEVEL_CUE;
+        stapes_gate_step(&scorer->gate, features[cue], logits);
+    }
+#else
+    (void)features;
+#endif
     scorer->recent[scorer->next++ % RECENT] = logits[0];
     write_step(scorer, j, stapes_probability(logits[0]), stapes_probability(logits[1]),
                stapes_probability(logits[2]));
@@ -136,7 +167,7 @@ static STAPES_NOINLINE void score_batches(stapes_scorer *scorer, job *j) {
         while (steps < most && (next = next_features(scorer, j)))
             memcpy(features + steps++ * width, next, network->features);
         stapes_batch_run(network, features, steps, logits);
-        for (size_t i = 0; i < steps; i++) write_logits(scorer, j, logits[i]);
+        for (size_t i = 0; i < steps; i++) write_logits(scorer, j, features + i * width, logits[i]);
     }
 }
 #endif
@@ -157,7 +188,7 @@ size_t stapes_scorer_push_looks(stapes_scorer *scorer, const int16_t *samples, s
             logits[0] = stapes_network_run(network_of(scorer), features);
             logits[1] = stapes_network_settled(network_of(scorer));
             logits[2] = stapes_network_second_look(network_of(scorer));
-            write_logits(scorer, &j, logits);
+            write_logits(scorer, &j, features, logits);
         }
     }
     return j.settled_count;

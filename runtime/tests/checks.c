@@ -155,6 +155,10 @@ static void check_settled(const stapes_model *model, file audio, int at_8khz) {
     detect(detector, audio, &whole);
     settings = busy_settings(&whole, step);
     settings.max_segment_samples = at_8khz ? 0 : 2 * step + settings.pad_samples;
+    settings.ignore_below_db = 91;
+    CHECK(stapes_detector_configure(detector, &settings) == STAPES_BAD_SETTING);
+    settings.ignore_below_db = model->frontend.family == STAPES_WINDOW ? 0 : 10;
+    CHECK(!stapes_scorer_ignore_below(scorer, settings.ignore_below_db));
     CHECK(!stapes_detector_configure(detector, &settings));
     CHECK(!stapes_segmenter_init(&segmenter, step, &settings));
     stapes_segmenter_expect(&segmenter, stapes_model_lag(model), model->second_look_weight,

@@ -28,6 +28,7 @@ static void score(const stapes_model *model, const int16_t *samples, size_t coun
     uint16_t *settled = out + MAX_STEPS;
     stapes_scorer *scorer;
     CHECK(stapes_scorer_init(&scorer, dirty_memory(size), size, model) == STAPES_OK);
+    stapes_scorer_ignore_below(scorer, samples[0] & 127); /* which may be refused */
     settled +=
         stapes_scorer_push_looks(scorer, samples, count - step, out, settled, settled + MAX_STEPS);
     settled += stapes_scorer_push_looks(scorer, samples + count - step, step,

@@ -67,6 +67,13 @@ stapes_status channels_init(channels *self, const stapes_model *model, uint32_t 
     return !status && self->narrow ? stapes_scorer_take_8khz(scorer) : status;
 }
 
+stapes_status channels_ignore_below(channels *self, uint32_t db) {
+    stapes_status status = STAPES_OK;
+    for (size_t c = 0; c < self->count; c++)
+        if (is_distinct(self, c)) status = stapes_scorer_ignore_below(scorer_of(self, c), db);
+    return status;
+}
+
 size_t channels_most_steps(const channels *self, size_t frames) {
     return frames / (SHORTEST_STEP * self->sample_rate / STAPES_SAMPLE_RATE) + 2;
 }

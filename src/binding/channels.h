@@ -30,6 +30,8 @@ typedef struct {
 size_t channels_size(const stapes_model *model, uint32_t sample_rate, size_t count);
 stapes_status channels_init(channels *self, const stapes_model *model, uint32_t sample_rate,
                             size_t first, size_t count);
+/* As stapes_scorer_ignore_below(). Each channel has its own main talker. */
+stapes_status channels_ignore_below(channels *self, uint32_t db);
 /* At least as many steps as `frames` can bring. */
 size_t channels_most_steps(const channels *self, size_t frames);
 /* The int16 values of workspace that a push of `frames` needs. */

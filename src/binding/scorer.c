@@ -186,6 +186,14 @@ static PyObject *scorer_reset(PyObject *object, PyObject *unused) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject *scorer_ignore_below(PyObject *object, PyObject *args) {
+    Scorer *self = (Scorer *)object;
+    unsigned int db;
+    if (!PyArg_ParseTuple(args, "I", &db) || refuse_if_busy(self)) return NULL;
+    const stapes_status status = channels_ignore_below(self->state, db);
+    return status == STAPES_OK ? Py_NewRef(Py_None) : binding_refuse_status(status);
+}
+
 static PyObject *scorer_probability(PyObject *object, PyObject *unused) {
     (void)unused;
     return PyFloat_FromDouble(((Scorer *)object)->state->newest / (double)STAPES_PROBABILITY_ONE);
@@ -218,6 +226,7 @@ static PyMethodDef methods[] = {
     {"push", scorer_push, METH_O, NULL},
     {"push_looks", scorer_push_looks, METH_O, NULL},
     {"finish", scorer_finish, METH_VARARGS, NULL},
+    {"ignore_below", scorer_ignore_below, METH_VARARGS, NULL},
     {"reset", scorer_reset, METH_NOARGS, NULL},
     {"probability", scorer_probability, METH_NOARGS, NULL},
     {"__deepcopy__", scorer_deepcopy, METH_O, NULL},

@@ -44,7 +44,10 @@ class Probabilities:
         )
 
     def segments(self, **settings: Any) -> list[Segment]:
-        """What ``detect`` gives with these settings, without scoring the audio again."""
+        """What ``detect`` gives with these settings, without scoring the audio again.
+
+        ``ignore_below_db`` changes the probabilities, so give that one to ``probabilities``.
+        """
         if settings.get("min_evidence") is None:
             settings["min_evidence"] = self.min_evidence
         found = segment_scores(
@@ -67,7 +70,11 @@ def score_recording(
     scorer: Scorer, blocks: Iterable[Chunk], start_seconds: float = 0.0
 ) -> Probabilities:
     """The probabilities of a whole recording, from a new scorer."""
-    codes = b"".join(map(scorer.look_codes, blocks))
+    return finish_recording(scorer, b"".join(map(scorer.look_codes, blocks)), start_seconds)
+
+
+def finish_recording(scorer: Scorer, codes: bytes, start_seconds: float = 0.0) -> Probabilities:
+    """The same, from all the ``look_codes`` that the scorer has given."""
     last, tail = scorer.finish()
     model, pairs = scorer.model, to_values(codes + last)
     settled, look, lag = pairs[::2].copy(), None, model.lag_steps
@@ -200,6 +207,7 @@ def probabilities(
     model: ModelChoice = None,
     channel: int | None = None,
     encoding: Encoding = "pcm16",
+    ignore_below_db: float | None = None,
     **options: Unpack[ReadOptions],
 ) -> Probabilities:
     """The settled probability of each step. It takes the audio and options that ``detect`` does.
@@ -211,6 +219,10 @@ def probabilities(
         raise TypeError(f"probabilities() got an unexpected keyword argument {min(unknown)!r}")
     with _opened(audio, sample_rate, encoding, **options) as source:
         scorer = Scorer(
-            model, sample_rate=source.sample_rate, channels=source.channels, channel=channel
+            model,
+            sample_rate=source.sample_rate,
+            channels=source.channels,
+            channel=channel,
+            ignore_below_db=ignore_below_db,
         )
         return score_recording(scorer, source.blocks(), source.start_seconds)

@@ -16,9 +16,10 @@ from stapes.audio.samples import (
     check_floats,
     checked_channels,
 )
+from stapes.errors import StapesError
 from stapes.model import ModelChoice, load_model
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.segments import PROBABILITY_ONE
+from stapes.settings import PROBABILITY_ONE, whole_db
 
 
 def to_values(codes: bytes) -> NDArray[np.float32]:
@@ -45,6 +46,7 @@ class Scorer:
         channels: int | None = None,
         channel: int | None = None,
         encoding: Encoding = "pcm16",
+        ignore_below_db: float | None = None,
     ) -> None:
         self.model = load_model(model)
         self.sample_rate = checked_rate(sample_rate)
@@ -54,7 +56,10 @@ class Scorer:
             checked_channels(1, channel)
         self.reader = ChunkReader(channels, encoding)
         self._channel = channel
+        self._db = 0
         self._start(channels or 1, channel if channels else None)
+        if ignore_below_db is not None:
+            self.ignore_below(ignore_below_db)
         self._direct = channels is not None
         """Whether the binding may see chunks first. It takes ordinary ones, and declines others."""
 
@@ -69,6 +74,18 @@ class Scorer:
             self.reader.told,
             FLOAT_LIMIT,
         )
+        if self._db:
+            self.engine.ignore_below(self._db)
+
+    def ignore_below(self, db: float | None) -> None:
+        """Change ``ignore_below_db``, from the next step on."""
+        whole = whole_db(db)
+        if whole and self.model.family == "window":
+            raise StapesError(
+                f"ignore_below_db needs a streaming model, and {self.model.name} scores windows"
+            )
+        self.engine.ignore_below(whole)
+        self._db = whole
 
     def push(self, chunk: Chunk) -> NDArray[np.float32]:
         """The live probabilities of the steps that ``chunk`` completes."""

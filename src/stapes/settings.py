@@ -25,6 +25,7 @@ class PackedSettings(NamedTuple):
     pad_end_samples: int
     max_segment_samples: int
     min_evidence: int
+    ignore_below_db: int
 
 
 _DEFAULTS = PackedSettings(*_engine.default_settings())
@@ -42,6 +43,19 @@ def check_range(name: str, value: Any, highest: float = LONGEST_SETTING_SECONDS)
     """Refuse a setting that is not a number from 0 to ``highest``."""
     if not (isinstance(value, Real) and 0 <= float(value) <= highest):
         raise StapesError(f"{name} must be a number from 0 to {highest}, not {value!r}")
+
+
+def whole_db(ignore_below_db: Any) -> int:
+    """That setting as the engine takes it, where 0 is off."""
+    if ignore_below_db is None:
+        return 0
+    most = _engine.MAX_IGNORE_BELOW_DB
+    if not (isinstance(ignore_below_db, Real) and 1 <= float(ignore_below_db) <= most):
+        raise StapesError(
+            f"ignore_below_db must be a number from 1 to {most}, or None to ignore nothing, "
+            f"not {ignore_below_db!r}"
+        )
+    return int(float(ignore_below_db) + 0.5)
 
 
 def _threshold_code(probability: float) -> int:
@@ -71,11 +85,14 @@ class SegmenterSettings:
     min_evidence: float | None = None
     """A segment is dropped if its logit's height above the start threshold's, summed over its
     seconds, is less than this. None is the model's own default."""
+    ignore_below_db: float | None = None
+    """Talk this far below the main talker's is no speech. It acts on the probabilities."""
 
     def __post_init__(self) -> None:
         check_range("start_threshold", self.start_threshold, 1)
         check_range("min_speech_seconds", self.min_speech_seconds)
         check_range("min_silence_seconds", self.min_silence_seconds)
+        whole_db(self.ignore_below_db)
         highest = {"end_threshold": self.start_threshold, "min_evidence": MAX_EVIDENCE}
         for name, value in vars(self).items():
             if value is not None:
@@ -119,6 +136,7 @@ class SegmenterSettings:
             self._pad(self.pad_end_seconds, PAD_END_SECONDS),
             longest,
             _AUTO if self.min_evidence is None else int(self.min_evidence * EVIDENCE_ONE + 0.5),
+            whole_db(self.ignore_below_db),
         )
 
     def _pad(self, own: float | None, default: float) -> int:

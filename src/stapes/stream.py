@@ -56,6 +56,7 @@ class Stream:
             channels=channels,
             channel=channel,
             encoding=encoding,
+            ignore_below_db=self.settings.ignore_below_db,
         )
         self.model = loaded = self._scorer.model
         self._segmenter = _engine.Segmenter(
@@ -122,9 +123,11 @@ class Stream:
         return self._report(self._segmenter.push_looks(codes) + self._segmenter.drop(tail + lost))
 
     def configure(self, **settings: Any) -> None:
-        """Change some of the segmenter's settings, from the next step on."""
+        """Change some of the settings, from the next step on."""
         changed = self.settings.changed(settings)
-        self._segmenter.configure(changed.packed(self.model.step_samples))
+        packed = changed.packed(self.model.step_samples)
+        self._scorer.ignore_below(changed.ignore_below_db)
+        self._segmenter.configure(packed)
         self.settings = changed
 
     def reset(self) -> None:

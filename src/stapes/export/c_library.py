@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from stapes import _engine
 from stapes.export.c_sources import (
     c_array,
     engine_files,
@@ -42,7 +43,7 @@ def export_files(
         "second_look_weight": network.second_look_weight,
         "model_evidence": round(network.min_evidence * EVIDENCE_ONE),
         "step_samples": model.step_samples,
-        "state_bytes": model.state_bytes,
+        "state_bytes": model.state_bytes - _engine.GATE_BYTES,
         "model_bytes": len(model.data),
         "model_array": c_array(model.data),
         "sources": "\n".join(f"    {source}" for source in sources),
@@ -53,7 +54,7 @@ def export_files(
         "sources": sources,
         "inputs": [{"name": "samples", "dtype": "int16", "scale": 2**-15}],
         "outputs": [{"name": "probability", "dtype": "uint16", "scale": 2**-16}],
-        "state_bytes": model.state_bytes,
+        "state_bytes": model.state_bytes - _engine.GATE_BYTES,
         "weight_bytes": sum(map(_weight_bytes, network.layers)),
         "file_bytes": len(model.data),
     }

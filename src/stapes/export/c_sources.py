@@ -22,6 +22,7 @@ _OPTIONAL_FILES = {
     "CAUSAL": ("stapes_network_causal",),
     "CENTRED": ("stapes_network_centred",),
     "INT4": ("stapes_int4",),
+    "GATE": ("stapes_gate",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon", "stapes_wasm"),
 }
 
