@@ -1,30 +1,27 @@
-"""Processor time of the commands on short and long files, written into docs/command-line.md.
+"""Time of the commands
 
-    python benchmarks/commands.py
-
-Needs Linux or macOS, the plot extra, and 1 GB of temporary space.
+Each figure is the processor time of one whole run with the default model, Python's start included.
+The inputs are the example clip in 44.1 kHz stereo, once or repeated. A short run is the least of
+three. Needs the `plot` extra.
 """
 
-import os
-import re
-import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.frame import ROOT, Bench, Table, command_cost, machine
 from stapes.audio.reading import read_mono_float, to_int16
 from stapes.audio.writing import write_samples
 
-ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "command-line.md"
 RATE = 44_100
-MINUTES = 20
-RUNS = 2
+MINUTES = 10
 COMMANDS = {
     "`detect`": "detect -o out.csv",
     "`trim`": "trim -o out.wav",
+    "`trim --max-pause-seconds 0.5`": "trim -o out.wav --max-pause-seconds 0.5",
     "`split`": "split -o out",
     "`split --sample-rate 16000 --mono`": "split -o out --sample-rate 16000 --mono",
     "`plot`": "plot -o out.png",
@@ -32,8 +29,8 @@ COMMANDS = {
 }
 
 
-def make_inputs(folder: Path) -> dict[str, tuple[Path, float]]:
-    """Each column's file and its length: the example clip in stereo, once or repeated."""
+def _inputs(folder: Path) -> dict[str, tuple[Path, float]]:
+    """Each column's file and its seconds."""
     mono = to_int16(read_mono_float(ROOT / "examples" / "talk.mp3", RATE))
     clip, seconds = np.stack([mono, mono // 2], axis=1), len(mono) / RATE
     repeats = round(MINUTES * 60 / seconds)
@@ -47,31 +44,21 @@ def make_inputs(folder: Path) -> dict[str, tuple[Path, float]]:
     }
 
 
-def processor_seconds(line: str, path: Path, seconds: float) -> float:
-    """One whole run, with Python's start, in an empty folder."""
+def _cell(line: str, path: Path, seconds: float) -> str:
     words = line.format(start=seconds / 2 - 5, end=seconds / 2 + 5).split()
+    times = []
+    for _ in range(3 if seconds < 60 else 1):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "stapes", *words, path]
+            times.append(command_cost(command, Path(folder)).seconds)
+    return f"{min(times):.2f} s"
+
+
+def measure(bench: Bench) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as folder:
-        before = os.times()
-        command = [sys.executable, "-m", "stapes", *words, str(path)]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return sum(os.times()[2:4]) - sum(before[2:4])
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        inputs = make_inputs(Path(folder))
-        rows = [["Command", *inputs], ["---"] + ["--:"] * len(inputs)]
-        for title, line in COMMANDS.items():
-            times = (
-                min(processor_seconds(line, *source) for _ in range(RUNS))
-                for source in inputs.values()
-            )
-            rows.append([title, *(f"{seconds:.2f} s" for seconds in times)])
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    print(table, end="")
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(r"(?<=<!-- times -->\n)(\|.*\n)*", table, page), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    main()
+        inputs = _inputs(Path(folder))
+        rows = [
+            [title, *(_cell(line, *source) for source in inputs.values())]
+            for title, line in COMMANDS.items()
+        ]
+    yield Table("Processor time", f"{machine()}.", ["Command", *inputs], rows)

@@ -1,59 +1,47 @@
-"""Rewrites the manual's peak memory of the commands, on one and ten hours of the example clip.
+"""Memory of the commands
 
-    python benchmarks/long_file.py
-
-Needs Linux, and 2.5 GB of temporary space.
+Each figure is the peak memory of one whole run with `tiny`; a larger model adds only its own bytes.
+The inputs are WAV files of the example clip, repeated at 16 kHz, or its first four seconds on 32
+channels at 48 kHz. Needs the `plot` extra and 2.5 GB of temporary space.
 """
 
-import os
-import re
-import subprocess
 import sys
 import tempfile
 import wave
+from collections.abc import Iterator
 from pathlib import Path
 
-CLIP = Path(__file__).parents[1] / "examples" / "talk.mp3"
-PAGE = Path(__file__).parents[1] / "docs" / "command-line.md"
-PROGRAM = [sys.executable, "-m", "stapes"]
+import numpy as np
+
+from benchmarks.frame import ROOT, Bench, Table, command_cost, machine
+from stapes.audio.reading import read_mono_float, to_int16
+
+OUTPUTS = {"detect": "out.rttm", "trim": "out.wav", "plot": "out.png"}
+# The seconds, rate and channels of each input.
+INPUTS = {
+    "1 hour": (3_600, 16_000, 1),
+    "10 hours": (36_000, 16_000, 1),
+    "32 channels": (4, 48_000, 32),
+}
 
 
-def write_hours(path: Path, clip: Path, hours: int) -> None:
-    with wave.open(str(clip)) as source, wave.open(str(path), "wb") as target:
-        target.setparams(source.getparams())
-        samples = source.readframes(source.getnframes())
-        for _ in range(hours * 3600 * source.getframerate() // source.getnframes()):
-            target.writeframes(samples)
+def _write(path: Path, seconds: int, rate: int, channels: int) -> None:
+    clip = to_int16(read_mono_float(ROOT / "examples" / "talk.mp3", rate))
+    with wave.open(str(path), "wb") as file:
+        file.setparams((channels, 2, rate, seconds * rate, "NONE", ""))
+        for done in range(0, seconds * rate, len(clip)):
+            file.writeframesraw(np.repeat(clip[: seconds * rate - done], channels).tobytes())
 
 
-def measure(*arguments: object) -> str:
-    """A child's peak starts from its parent's, so this process imports nothing large."""
-    child = subprocess.Popen([*PROGRAM, *map(str, arguments)], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"stapes {arguments[0]} failed")
-    return f"{usage.ru_maxrss / 1024:.1f} MB"
-
-
-def main() -> None:
+def _column(seconds: int, rate: int, channels: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        measure("trim", CLIP, "--ends", "--pad-seconds", 1, "-o", folder / "clip.wav")
-        files = [folder / f"{hours}.wav" for hours in (1, 10)]
-        for path in files:
-            write_hours(path, folder / "clip.wav", int(path.stem))
-        rows = []
-        for command, output in (("detect", "out.rttm"), ("trim", "out.wav")):
-            cells = (measure(command, path, "-o", folder / output, "--force") for path in files)
-            rows.append([f"`{command}`", *cells])
-
-    from stapes.evaluation.tables import markdown_table
-
-    table = markdown_table(["Command", "1 hour", "10 hours"], rows)
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(r"\| Command \| 1 hour .*\n(\|.*\n)*", table, page), encoding="utf-8")
-    print(table)
+        _write(Path(name, "in.wav"), seconds, rate, channels)
+        for command, output in OUTPUTS.items():
+            words = [sys.executable, "-m", "stapes", command, "in.wav", "-m", "tiny", "-o", output]
+            yield f"{command_cost(words, Path(name)).peak_megabytes:.0f} MB"
 
 
-if __name__ == "__main__":
-    main()
+def measure(bench: Bench) -> Iterator[Table]:
+    columns = [list(_column(*shape)) for shape in INPUTS.values()]
+    rows = [[f"`{command}`", *cells] for command, *cells in zip(OUTPUTS, *columns, strict=True)]
+    yield Table("Peak memory", f"{machine()}.", ["Command", *INPUTS], rows)
