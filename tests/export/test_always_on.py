@@ -39,9 +39,9 @@ def assert_is_the_audio_from(start, audio, samples):
     true = samples[start : start + len(audio)]
     from_ring = np.flatnonzero(audio != true)[-1] + 1
     assert from_ring < 2 * 16_000
-    spectra = (np.fft.rfft(each[:from_ring])[: from_ring // 16] for each in (true, audio))
-    low, rebuilt = spectra
-    assert np.linalg.norm(rebuilt - low) < 0.15 * np.linalg.norm(low)
+    whole, rebuilt = (np.fft.rfft(each[:from_ring]) for each in (true, audio))
+    error = np.linalg.norm((rebuilt - whole)[: from_ring // 16])
+    assert error < 0.08 * np.linalg.norm(whole)
     return from_ring
 
 
