@@ -3,18 +3,22 @@
 #define TICK_SAMPLES 256
 
 /* Levels. A step has to reach a bar, which only the peaks of talk do. */
-#define LOWEST_BAR 119   /* the peaks of talk at about -65 dBFS */
-#define PEAK_HEADROOM 10 /* how far a talker's highest peaks lie above the usual ones */
-#define TURN_RANGE 36    /* talk that got through may fall this far, */
-#define HYSTERESIS 27    /* but no further than this below the bar */
+#define LOWEST_BAR 119  /* the peaks of talk at about -65 dBFS */
+#define PEAK_HEADROOM 5 /* how far a talker's highest peaks lie above the talker's level */
+#define MOST_ABOVE 15   /* how far that level may lie above the lasting one */
+#define ORDINARY 178    /* and how high it may be while none has lasted: talk at about -30 dBFS */
+#define TURN_RANGE 36   /* talk that got through may fall this far, */
+#define HYSTERESIS 27   /* but no further than this below the bar */
 
 /* Ticks. */
-#define HOLD 16     /* the gate stays open for this long after a peak */
-#define BLOCK 16    /* of speech */
-#define TURN_GAP 64 /* a pause that ends a turn */
-#define MEMORY 1875 /* one after which the talker is forgotten: 30 s */
-#define LASTING 6   /* blocks that must reach a level to make it the talker's: more than a shout */
-#define SURE_LOGIT 16
+#define HOLD 16              /* the gate stays open for this long after a peak */
+#define BLOCK 16             /* of speech */
+#define TURN_GAP 64          /* a pause that ends a turn */
+#define MEMORY 1875          /* one after which the talker is forgotten: 30 s, */
+#define MEMORY_PER_BLOCK 250 /* or less if there was little talk */
+
+/* Blocks that must reach a level for it to last. They are more than a shout fills. */
+#define LASTING 6
 
 void stapes_gate_start(stapes_gate *gate, const stapes_model *model) {
     uint32_t ticks = model->frontend.step_samples / TICK_SAMPLES;
@@ -45,15 +49,21 @@ static int32_t bar(const stapes_gate *gate) {
     return gate->turn && within_turn < height ? larger(within_turn, height - HYSTERESIS) : height;
 }
 
-/* The highest level that LASTING blocks reach. */
-static uint8_t lasting_level(const uint8_t *peaks) {
-    uint32_t level = 0;
-    for (uint32_t bit = 128; bit; bit >>= 1) {
+/* The highest level that so many blocks reach. */
+static int32_t reached(const stapes_gate *gate, int blocks) {
+    int32_t level = 0;
+    for (int32_t bit = 128; bit; bit >>= 1) {
         int count = 0;
-        for (int i = 0; i < STAPES_GATE_BLOCKS; i++) count += peaks[i] >= level + bit;
-        if (count >= LASTING) level += bit;
+        for (int i = 0; i < STAPES_GATE_BLOCKS; i++) count += gate->peaks[i] >= level + bit;
+        if (count >= blocks) level += bit;
     }
-    return (uint8_t)level;
+    return level;
+}
+
+static uint8_t talker_level(const stapes_gate *gate) {
+    int32_t level = reached(gate, 2);
+    int32_t most = gate->blocks < LASTING ? ORDINARY : reached(gate, LASTING) + MOST_ABOVE;
+    return (uint8_t)(level < most ? level : most);
 }
 
 static void hear_speech(stapes_gate *gate, int32_t level) {
@@ -65,7 +75,8 @@ static void hear_speech(stapes_gate *gate, int32_t level) {
     gate->block_ticks += gate->step_ticks;
     if (gate->block_ticks < BLOCK) return;
     gate->peaks[gate->next++ % STAPES_GATE_BLOCKS] = gate->block_peak;
-    gate->talker = lasting_level(gate->peaks);
+    gate->blocks += gate->blocks < STAPES_GATE_BLOCKS;
+    gate->talker = talker_level(gate);
     gate->block_ticks = gate->block_peak = 0;
 }
 
@@ -73,7 +84,7 @@ void stapes_gate_step(stapes_gate *gate, int8_t cue, int8_t logits[3]) {
     const int32_t level = cue + 128, ticks = gate->step_ticks;
     if (level >= bar(gate)) gate->quiet = 0;
     else if (gate->quiet < UINT8_MAX - ticks) gate->quiet = (uint8_t)(gate->quiet + ticks);
-    if (gate->quiet <= HOLD && logits[0] >= SURE_LOGIT) hear_speech(gate, level);
+    if (gate->quiet <= HOLD && logits[0] >= 0) hear_speech(gate, level);
 
     /* A late output also passes for a peak since its own step, which keeps a word's soft start. */
     for (int output = 0; output < 3; output++)
@@ -81,7 +92,7 @@ void stapes_gate_step(stapes_gate *gate, int8_t cue, int8_t logits[3]) {
 
     gate->idle = (uint16_t)(gate->idle + ticks);
     gate->turn = (uint16_t)(gate->idle > TURN_GAP ? 0 : larger(gate->turn - ticks, 0));
-    if (gate->idle >= MEMORY) {
+    if (gate->idle >= MEMORY || gate->idle >= (gate->blocks + 1) * MEMORY_PER_BLOCK) {
         uint8_t quiet = gate->quiet;
         stapes_gate_reset(gate);
         gate->quiet = quiet;

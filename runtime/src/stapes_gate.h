@@ -13,12 +13,12 @@ typedef struct {
     uint8_t margin;                    /* 0 if the gate is off */
     uint8_t step_ticks, late_ticks[3]; /* how long a step is, and how late each output */
     uint8_t unused;
-    uint16_t idle;             /* ticks since speech last reached the bar */
-    uint16_t turn;             /* the recent peak of that speech, x4; 0 between turns */
-    uint8_t quiet;             /* ticks since any sound reached it */
-    uint8_t talker;            /* the main talker's level */
-    uint8_t block_ticks, next; /* how full the newest block is, and its place */
-    uint8_t block_peak, unused_too;
+    uint16_t idle;                     /* ticks since speech last reached the bar */
+    uint16_t turn;                     /* the recent peak of that speech, x4; 0 between turns */
+    uint8_t quiet;                     /* ticks since any sound reached it */
+    uint8_t talker;                    /* the main talker's level */
+    uint8_t block_ticks, next;         /* how full the newest block is, and its place */
+    uint8_t block_peak, blocks;        /* its highest level, and how many are in the ring */
     uint8_t peaks[STAPES_GATE_BLOCKS]; /* a ring, of the last blocks of speech */
 } stapes_gate;
 typedef char stapes_gate_has_its_stated_size[sizeof(stapes_gate) == STAPES_GATE_BYTES ? 1 : -1];

@@ -54,6 +54,11 @@ def test_a_faint_television_is_ignored_only_on_request(voices, model, first, dbf
     assert seconds(after(user, others, None, model=model)) > 8
 
 
+def test_a_short_turn_is_enough_but_is_soon_forgotten(voices):
+    (start, _), *_ = after([at(voices[0][:RATE], -26)], talk(voices, 3, -62, 30))
+    assert 10 < start < 26
+
+
 def test_before_anyone_has_spoken_only_the_floor_applies(voices):
     assert after([], talk(voices, 0, -77, 30)) == []
     assert seconds(after([], talk(voices, 0, -77, 30), None)) > 10

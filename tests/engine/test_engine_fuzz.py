@@ -34,6 +34,13 @@ def test_loader_and_inference_survive_fuzzing(tmp_path):
 
     print(*re.findall(r"^Done .*", log, re.M))
     covered = set(re.findall(r"^COVERED_FUNC: .* (\w+) \S+$", log, re.M))
-    parts = "streaming_step", "window_step", "frugal_step", "int4_unpack", "input_flush", "gate_step"
+    parts = (
+        "streaming_step",
+        "window_step",
+        "frugal_step",
+        "int4_unpack",
+        "input_flush",
+        "gate_step",
+    )
     assert {f"stapes_{part}" for part in parts} <= covered
     assert len(list(corpus.iterdir())) > 20
