@@ -11,12 +11,14 @@ from stapes.merging import merge_segments
 from stapes.model import Model, load_model, shipped_models
 from stapes.packing import SpeechChunk, pack_speech
 from stapes.segments import Event, Segment, SegmenterSettings
-from stapes.stream import Stream, Utterance, utterances
+from stapes.stream import Stream
+from stapes.utterance import Gap, Utterance, utterances
 
 __version__ = "0.2.0"
 
 __all__ = [
     "Event",
+    "Gap",
     "Model",
     "Probabilities",
     "Segment",

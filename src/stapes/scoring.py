@@ -1,7 +1,5 @@
 """Chunks of audio at any rate to one probability per step."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -153,8 +151,3 @@ class Scorer:
         """Forget all audio."""
         self.engine.reset()
         self.reader.leftover = b""
-
-
-def settled_values(scorer: Scorer, blocks: Iterable[Chunk]) -> NDArray[np.float32]:
-    """The settled probability of each step of a whole recording."""
-    return to_values(b"".join([*map(scorer.look_codes, blocks), scorer.finish()[0]]))[::2].copy()

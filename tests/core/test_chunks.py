@@ -192,7 +192,7 @@ def test_the_newest_probability(conversation):
     stream.push(conversation[:159])
     assert stream.probability == 0.0
     stream.push(conversation[159:25_600])
-    assert stream.probability == Scorer().push(conversation[:25_600])[-1]
+    assert stream.probability == Scorer(sample_rate=16_000).push(conversation[:25_600])[-1]
 
 
 def test_inverted_stereo_and_centre_only_surround_are_speech(conversation):

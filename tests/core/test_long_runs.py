@@ -30,7 +30,7 @@ def test_the_state_forgets(conversation, clips, history):
         "loud speech": np.concatenate(clips("speech/adult-*")) * 2.0,
     }[history]
     minute = np.resize(minute, 6 * TEN_SECONDS).clip(-32768, 32767).astype(np.int16)
-    after_an_hour, after_ten_seconds = Scorer(), Scorer()
+    after_an_hour, after_ten_seconds = Scorer(sample_rate=16_000), Scorer(sample_rate=16_000)
     for _ in range(60):
         after_an_hour.push(minute)
     after_ten_seconds.push(minute[-TEN_SECONDS:])
@@ -63,7 +63,7 @@ def test_threaded_streams_on_one_model_equal_solo_runs(conversation):
     model = stapes.load_model()
 
     def run(shift):
-        scorer = Scorer(model)
+        scorer = Scorer(model, sample_rate=16_000)
         chunks = np.array_split(np.roll(conversation, shift), 50)
         return np.concatenate([scorer.push(chunk) for chunk in chunks])
 

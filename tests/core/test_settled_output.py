@@ -52,7 +52,7 @@ def settings(reference):
 
 def test_each_caller_gets_its_output(model, audio, reference, settings):
     live, settled = reference
-    chunks, scorer = np.array_split(audio, 77), Scorer(model)
+    chunks, scorer = np.array_split(audio, 77), Scorer(model, sample_rate=16_000)
     np.testing.assert_array_equal(np.concatenate([*map(scorer.push, chunks), scorer.flush()]), live)
     found = np.concatenate([*map(scorer.push_settled, chunks), scorer.flush_settled()])
     np.testing.assert_array_equal(found, settled)

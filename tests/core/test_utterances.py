@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from audio_files import at_rate
+from audio_files import at_rate, frame_f1
 
 import stapes
 
@@ -109,3 +109,67 @@ def test_kinds_of_chunk_may_alternate(conversation):
     for utterance in found:
         span = stapes.Segment(utterance.start, utterance.end).to_slice(16_000)
         np.testing.assert_array_equal(utterance.audio * 32768, conversation[span])
+
+
+@pytest.mark.parametrize("cap", [30, 1])
+def test_the_caller_hears_of_each_start_at_once_and_of_no_split(conversation, cap):
+    sent, starts = [], []
+
+    def chunks():
+        for chunk in conversation.reshape(-1, 256):
+            sent.append(chunk)
+            yield chunk
+
+    def on_start(time):
+        starts.append((time, len(sent) * 0.016 - time))
+
+    options = {"sample_rate": 16_000, "max_segment_seconds": cap, "on_start": on_start}
+    for utterance in stapes.utterances(chunks(), **options):
+        assert starts[-1][0] <= utterance.segment.start
+    times, delays = zip(*starts, strict=True)
+    assert list(times) == [segment.start for segment in stapes.detect(conversation, 16_000)]
+    assert np.median(delays) < 0.45
+
+
+def test_on_start_may_be_async_with_async_chunks(conversation):
+    heard = []
+
+    async def chunks():
+        yield conversation[:32_000]
+        yield stapes.Gap(5)
+        yield conversation[:32_000]
+
+    async def on_start(time):
+        heard.append(time)
+
+    async def listen():
+        async for utterance in stapes.utterances(chunks(), sample_rate=16_000, on_start=on_start):
+            heard.append(utterance.segment.end)
+
+    asyncio.run(listen())
+    assert heard == pytest.approx([heard[0], 2, heard[0] + 7, 9])
+    with pytest.raises(stapes.StapesError, match="async"):
+        stapes.utterances([conversation], sample_rate=16_000, on_start=on_start)
+
+
+@pytest.mark.parametrize("rate", [8_000, 44_100])
+def test_lost_audio_keeps_times_true_and_is_silent(conversation, conversation_truth, rate):
+    audio, size = at_rate(conversation, rate), rate // 50
+    packets = audio[: len(audio) // size * size].reshape(-1, size).copy()
+    lost = np.random.default_rng(0).random(len(packets)) < 0.1
+    lost[0] = True
+    chunks = [stapes.Gap(0.02) if gone else each for each, gone in zip(packets, lost, strict=True)]
+    found = list(stapes.utterances(chunks, sample_rate=rate))
+    packets[lost] = 0
+    assert frame_f1([utterance.segment for utterance in found], conversation_truth) > 0.85
+    for utterance in found:
+        expected = packets.ravel()[round(utterance.start * rate) : round(utterance.end * rate)]
+        np.testing.assert_array_equal(utterance.audio, expected, strict=True)
+
+
+def test_a_long_gap_takes_no_memory(conversation):
+    chunks = [stapes.Gap(10**9), conversation]
+    found = [utterance.segment for utterance in stapes.utterances(chunks, sample_rate=16_000)]
+    np.testing.assert_allclose(
+        np.array(found) - 10**9, stapes.detect(conversation, 16_000), 0, 1e-5
+    )
