@@ -1,5 +1,5 @@
 /* What the streaming and frugal frontends share: the features of one step's spectrum, which are
- * log-mel bands less their running means, then the cues. docs/frontends.md gives the formulas. Logs
+ * log-mel bands less their running means, then the cues. ../frontends.md gives the formulas. Logs
  * are in units of 1/256, and running values of them in 1/65536. */
 #ifndef STAPES_CUES_H
 #define STAPES_CUES_H

@@ -1,5 +1,5 @@
 /* The window frontend: pre-emphasis, normalisation, 64 log-mel bands every 10 ms, and each band
- * standardised over the window. docs/engine.md gives the formulas. */
+ * standardised over the window. ../frontends.md gives the formulas. */
 #include "stapes_window.h"
 
 #include <string.h>

@@ -117,7 +117,7 @@ def test_an_offset_comes_out_flat_from_end_to_end(run, rate, count):
 
 
 def test_the_manuals_example_compiles(tmp_path):
-    page = (RUNTIME.parent / "docs" / "input.md").read_text(encoding="utf-8")
+    page = (RUNTIME / "input.md").read_text(encoding="utf-8")
     example = page.split("```c\n")[1].split("```")[0]
     declared = "#include <stddef.h>\n#include <stdint.h>\nvoid detect(const int16_t *, size_t);\n"
     (tmp_path / "example.c").write_text(declared + example)

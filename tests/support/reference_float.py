@@ -1,4 +1,4 @@
-"""The frontends of docs/frontends.md, in float64. Results are real values, not codes."""
+"""The frontends of runtime/frontends.md, in float64. Results are real values, not codes."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
