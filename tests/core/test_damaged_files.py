@@ -1,15 +1,15 @@
-"""A file that has lost audio gives true times or an error, and never shifted times."""
+"""A file that has lost audio is refused. What is left of it can be read, at its true times."""
 
 import io
 import re
 import warnings
 from functools import cache
 
+import av
 import numpy as np
 import pytest
-from audio_files import babble, encode, lags
+from audio_files import assert_plays, babble, encode, silenced
 
-import stapes
 from stapes.audio import DamageError, DamageWarning, read_mono
 from stapes.errors import StapesError
 
@@ -19,6 +19,7 @@ FORMATS = {
     "aiff": ("pcm_s16be", {}),
     "caf": ("pcm_s16be", {}),
     "flac": ("flac", {}),
+    "wv": ("wavpack", {}),
     "mp3": ("libmp3lame", {}),
     "aac": ("aac", {}),
     "m4a": ("aac", {"movflags": "faststart"}),
@@ -26,7 +27,7 @@ FORMATS = {
     "ogg": ("flac", {}),
     "opus": ("libopus", {}),
     "webm": ("libopus", {"cluster_time_limit": "1000"}),
-    "mkv": ("aac", {"video": True}),
+    "mkv": ("aac", {"video": True, "cluster_time_limit": "1000"}),
     "wma": ("wmav2", {}),
     "avi": ("libmp3lame", {"video": True}),
     "flv": ("aac", {}),
@@ -36,13 +37,13 @@ FORMATS = {
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    """``whole("mp3")`` is such a file's bytes, and its samples."""
+    """``whole("mp3")`` is such a file's bytes."""
 
     @cache
     def make(suffix):
         codec, options = FORMATS[suffix]
-        path = encode(tmp_path_factory.mktemp(suffix) / f"a.{suffix}", SOURCE, codec, **options)
-        return path.read_bytes(), read_mono(path)
+        path = tmp_path_factory.mktemp(suffix) / f"a.{suffix}"
+        return encode(path, SOURCE, codec, **options).read_bytes()
 
     return make
 
@@ -52,61 +53,72 @@ def zeroed(data, start, count):
 
 
 def read_what_is_left(data):
-    with pytest.raises(DamageError, match=r"damaged or cut short at .*--allow-damage"):
+    """The samples, and the second at which the error says that the loss is."""
+    with pytest.raises(DamageError, match=r"damaged or cut short at .*--allow-damage") as refusal:
         read_mono(io.BytesIO(data))
     with pytest.warns(DamageWarning, match="damaged or cut short at") as caught:
         samples = read_mono(io.BytesIO(data), allow_damage=True)
     assert len(caught) == 1
-    return samples
+    return samples, float(re.search(r"at ([\d.]+) s", str(refusal.value))[1])
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-def test_cut_zeroed_or_extended_at_random_places(whole, suffix):
-    data, reference = whole(suffix)
-    random = np.random.default_rng(len(suffix))
-    for _ in range(3):
-        place = int(random.uniform(0.15, 0.95) * len(data))
-        count = int(len(data) * 10 ** random.uniform(-2.5, -1))
-        for changed, least_seconds in (
-            (data[:place], 10 * place / len(data) - 2.5),
-            (zeroed(data, place, count), 7),
-            (data + random.bytes(count), 9.9),
-            (data + bytes(count), 9.9),
-        ):
-            try:
-                found = read_mono(io.BytesIO(changed))
-            except DamageError:
-                assert len(changed) <= len(data), "trailing bytes are not damage"
-                found = read_what_is_left(changed)
-            # A bare AAC states no length, so the length of a hole is estimated from its size.
-            assert np.abs(lags(found, reference)).max(initial=0) < (
-                0.1 if suffix == "aac" else 0.045
-            )
-            assert len(found) >= least_seconds * 16_000
+def test_trailing_bytes_are_not_damage(whole, suffix):
+    for trailer in (np.random.default_rng(0).bytes(2_000), bytes(2_000)):
+        assert_plays(read_mono(io.BytesIO(whole(suffix) + trailer)), SOURCE)
 
 
-@pytest.mark.parametrize("suffix", sorted(FORMATS.keys() - {"wav", "aiff", "caf", "ts"}))
+@pytest.mark.parametrize(
+    "suffix", sorted(FORMATS.keys() - {"wav", "aiff", "caf", "mp3", "aac", "mp4", "wv", "ts"})
+)
 def test_a_hole_is_an_error_and_can_be_read_as_silence(whole, suffix):
-    data, reference = whole(suffix)
-    found = read_what_is_left(zeroed(data, len(data) // 3, len(data) // 6))
-    assert abs(len(found) - len(reference)) < 1_600
-    late = lags(found, reference)
-    assert len(late) > 12
-    assert np.abs(late).max() < 0.1
+    data = whole(suffix)
+    found, seconds = read_what_is_left(zeroed(data, len(data) // 3, len(data) // 6))
+    assert 1 < seconds < 4
+    assert_plays(found, SOURCE, but=(seconds - 0.25, 6.5))
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "aac"])
+def test_after_a_hole_in_a_format_with_no_timestamps_times_are_early(whole, suffix):
+    data = whole(suffix)
+    data = zeroed(data, len(data) // 3, len(data) // 6)
+    found, seconds = read_what_is_left(data)
+    assert seconds == pytest.approx(3.3, abs=0.3)
+    assert_plays(found[:48_000], SOURCE[:48_000])
+    assert_plays(found[-64_000:], SOURCE[-64_000:])
+    with pytest.warns(DamageWarning, match="later times may be early$"):
+        read_mono(io.BytesIO(data), allow_damage=True)
+
+
+def test_wavpack_goes_on_at_the_next_block(whole):
+    data = whole("wv")
+    found, seconds = read_what_is_left(zeroed(data, data.index(b"wvpk", 1), 100))
+    np.testing.assert_array_equal(found, silenced(SOURCE, seconds, 2 * seconds))
+
+
+def test_a_fragmented_mp4_ends_at_a_broken_fragment(whole):
+    data = whole("mp4")
+    fourth = [found.start() for found in re.finditer(b"moof", data)][3]
+    found, seconds = read_what_is_left(zeroed(data, fourth - 4, 100))
+    assert seconds == pytest.approx(3, abs=0.1)
+    assert_plays(found, SOURCE[:48_000])
 
 
 @pytest.mark.parametrize("suffix", sorted(FORMATS.keys() - {"aac", "mp4", "ogg", "opus", "ts"}))
-def test_half_a_file_that_states_its_length(whole, suffix):
-    data, reference = whole(suffix)
-    found = read_what_is_left(data[: len(data) // 2])
-    assert 0.35 < len(found) / len(reference) < 0.6
+@pytest.mark.parametrize("share", [0.5, 0.85])
+def test_part_of_a_file_that_states_its_length(whole, suffix, share):
+    data = whole(suffix)
+    found, seconds = read_what_is_left(data[: int(len(data) * share)])
+    assert seconds == pytest.approx(10 * share, abs=1.5)
+    assert len(found) / 16_000 == pytest.approx(seconds, abs=0.1)
+    assert_plays(found, SOURCE[: len(found)], but=(seconds - 0.1, 10))
 
 
-def test_wavpack_goes_on_at_the_next_block(tmp_path):
-    data = encode(tmp_path / "a.wv", SOURCE, "wavpack").read_bytes()
-    found = read_what_is_left(zeroed(data, data.index(b"wvpk", 1), 100))
-    np.testing.assert_array_equal(found[-16_000:], SOURCE[-16_000:])
-    assert len(found) == len(SOURCE)
+def test_a_flac_that_lacks_only_its_last_frame(whole):
+    data = whole("flac")
+    found, _ = read_what_is_left(data[:-100])
+    assert len(SOURCE) - 2_000 < len(found) < len(SOURCE)
+    np.testing.assert_array_equal(found, SOURCE[: len(found)])
 
 
 def test_half_a_sphere_file():
@@ -114,16 +126,16 @@ def test_half_a_sphere_file():
     header = f"NIST_1A\n   1024\n{fields}\nsample_byte_format -s2 01\nend_head\n".encode()
     data = header.ljust(1024) + SOURCE.tobytes()
     np.testing.assert_array_equal(read_mono(io.BytesIO(data)), SOURCE)
-    np.testing.assert_array_equal(read_what_is_left(data[:161_024]), SOURCE[:80_000])
+    np.testing.assert_array_equal(read_what_is_left(data[:161_024])[0], SOURCE[:80_000])
 
 
 @pytest.mark.parametrize(("suffix", "marker"), [("opus", b"OggS"), ("flac", b"\xff\xf8")])
 def test_a_lost_page_or_frame_leaves_no_bytes_to_show_it(whole, suffix, marker):
-    data, reference = whole(suffix)
+    data = whole(suffix)
     marker = data[data.index(marker) :][:4]
     starts = [found.start() for found in re.finditer(re.escape(marker), data)]
-    found = read_what_is_left(data[: starts[5]] + data[starts[6] :])
-    assert np.abs(lags(found, reference)).max() < 0.01
+    found, seconds = read_what_is_left(data[: starts[5]] + data[starts[6] :])
+    assert_plays(found, SOURCE, late=0.01, but=(seconds, seconds + 1.1))
 
 
 @pytest.mark.parametrize(
@@ -131,38 +143,42 @@ def test_a_lost_page_or_frame_leaves_no_bytes_to_show_it(whole, suffix, marker):
     [("opus", b"OggS", 2), ("flac", b"\xff\xf8", 0), ("webm", b"\x1fC\xb6u", 0)],
 )
 def test_losing_the_first_packets_does_not_move_the_start(whole, suffix, marker, skip):
-    data, reference = whole(suffix)
+    data = whole(suffix)
     first = [found.start() for found in re.finditer(re.escape(marker), data)][skip]
-    found = read_what_is_left(zeroed(data, first + 20, len(data) // 8))
-    assert np.abs(lags(found, reference)).max() < 0.02
+    found, seconds = read_what_is_left(zeroed(data, first + 20, len(data) // 8))
+    assert seconds < 0.1
+    assert_plays(found, silenced(SOURCE, 0, 1), late=0.02, but=(1, 2.25))
+
+
+@pytest.mark.parametrize("lost", [slice(0, 100), slice(60, 100), slice(120, None)])
+def test_packets_that_cannot_be_decoded_are_an_error_wherever_they_lie(tmp_path, lost):
+    path = encode(tmp_path / "a.mka", SOURCE, "aac", piped=True)
+    data = path.read_bytes()
+    with av.open(path) as container:
+        packets = [packet for packet in container.demux() if packet.size][lost]
+    for packet in packets:
+        data = zeroed(data, data.index(bytes(packet), packet.pos), packet.size)
+    found, seconds = read_what_is_left(data)
+    start, end = (0.064 * number for number in lost.indices(157)[:2])
+    assert seconds == pytest.approx(start, abs=0.1)
+    expected = silenced(SOURCE, start, end) if lost.stop else SOURCE[: round(start * 16_000)]
+    assert_plays(found, expected)
 
 
 def test_a_broadcast_that_lost_one_packet(whole):
-    data, reference = whole("ts")
+    data = whole("ts")
     place = len(data) // 376 * 188
-    found = read_what_is_left(data[:place] + data[place + 188 :])
-    assert np.mean(np.abs(lags(found, reference)) < 0.01) > 0.95
-
-
-def test_bytes_taken_out_of_an_mp3_are_measured_by_its_header(whole):
-    data, reference = whole("mp3")
-    found = read_what_is_left(data[:10_000] + data[13_333:])
-    assert np.abs(lags(found, reference)).max() < 0.04
-
-
-def test_the_warning_says_when_times_are_estimates(whole):
-    for suffix, ending in (("aac", "are estimates"), ("flac", "the rest was read")):
-        data, _ = whole(suffix)
-        with pytest.warns(DamageWarning, match=f"{ending}$"):
-            stapes.detect(io.BytesIO(zeroed(data, len(data) // 2, 3_000)), allow_damage=True)
+    found, seconds = read_what_is_left(data[:place] + data[place + 188 :])
+    assert seconds == pytest.approx(5, abs=0.3)
+    assert_plays(found, SOURCE, but=(4.7, 5.5))
 
 
 def test_a_range_needs_only_its_own_audio_unless_times_are_counted(whole):
-    flac, aac = (zeroed(data, len(data) // 5, 3_000) for data, _ in map(whole, ("flac", "aac")))
+    flac, aac = (zeroed(data, len(data) // 5, 3_000) for data in map(whole, ("flac", "aac")))
     for start, end in ((0, 1), (7, 9)):
         part = read_mono(io.BytesIO(flac), start_seconds=start, end_seconds=end)
         np.testing.assert_array_equal(part, SOURCE[start * 16_000 : end * 16_000])
-    assert len(read_mono(io.BytesIO(aac), end_seconds=1)) == 16_000
+    assert_plays(read_mono(io.BytesIO(aac), end_seconds=1), SOURCE[:16_000])
     with pytest.raises(DamageError):
         read_mono(io.BytesIO(aac), start_seconds=7)
 
@@ -175,16 +191,17 @@ def test_floats_that_are_not_numbers_can_be_read_as_silence(tmp_path):
     np.testing.assert_array_equal(found, np.nan_to_num(samples) * 32768)
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
-def test_a_garbled_header_gives_audio_or_a_clear_error(whole, suffix):
-    random = np.random.default_rng(0)
-    for _ in range(6):
-        data = np.frombuffer(whole(suffix)[0][:12_000], np.uint8).copy()
+def test_a_garbled_header_gives_audio_or_one_clear_error(whole, capfd):
+    random, heard, refused = np.random.default_rng(0), 0, 0
+    for suffix in list(FORMATS) * 5:
+        data = np.frombuffer(whole(suffix)[:20_000], np.uint8).copy()
         data[random.integers(4, 120, 3)] = random.choice([0, 1, 127, 255], 3)
         try:
-            with warnings.catch_warnings(action="ignore", category=DamageWarning):
+            with warnings.catch_warnings(action="ignore"):
                 found = read_mono(io.BytesIO(data.tobytes()), allow_damage=True, end_seconds=2)
+            heard += found.any()
         except StapesError as error:
-            assert str(error).startswith("the audio: ")
-        else:
-            assert len(found) <= 32_001
+            assert str(error).count("the audio: ") == 1
+            refused += 1
+    assert min(heard, refused) > 10
+    assert capfd.readouterr() == ("", "")

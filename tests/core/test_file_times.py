@@ -4,20 +4,22 @@ import io
 
 import numpy as np
 import pytest
-from audio_files import at_rate, babble, encode, frame_f1, lags, write_wav
+from audio_files import (
+    assert_plays,
+    at_rate,
+    babble,
+    encode,
+    frame_f1,
+    lateness,
+    silenced,
+    write_wav,
+)
 
 import stapes
-from stapes.audio import read_mono
+from stapes.audio import DamageError, read_mono
+from stapes.audio.reading import AudioReader
 
 SOURCE = babble(20)
-CODEC_DELAY = 0.075
-"""Some containers cannot say how much silence the encoder put first."""
-
-
-def assert_on_time(found):
-    errors = lags(found, SOURCE)
-    assert len(errors) > 20
-    assert np.abs(errors).max() <= CODEC_DELAY
 
 
 @pytest.mark.parametrize(
@@ -38,9 +40,30 @@ def test_a_dropout_becomes_silence(tmp_path, name, codec, lost):
         return None if 4 < seconds < 4 + lost else seconds
 
     found = read_mono(encode(tmp_path / name, SOURCE[:160_000], codec, retime=drop))
-    assert abs(len(found) - 160_000) < 2_000
     # An MPEG program stream has a timestamp for each 2 kB, and not for each frame.
-    assert np.mean(np.abs(lags(found, SOURCE)) <= CODEC_DELAY) >= (0.9 if name == "a.mpg" else 1)
+    but = (3.5, 4.5 + lost) if name == "a.mpg" else None
+    assert_plays(found, silenced(SOURCE[:160_000], 4, 4 + lost), but=but)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.webm", "libopus"), ("a.opus", "libopus"), ("a.flv", "aac")]
+)
+def test_a_dropout_of_hours_keeps_its_time(tmp_path, name, codec):
+    path = encode(tmp_path / name, SOURCE, codec, retime=lambda at: at + 7_200 * (at > 9.97))
+    assert_plays(read_mono(path, start_seconds=7_212), SOURCE[192_000:])
+    assert_plays(
+        read_mono(path, start_seconds=5, end_seconds=15),
+        silenced(SOURCE, 10, 15)[80_000:240_000],
+        but=(4, 6),
+    )
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.webm", "libopus"), ("a.ts", "mp2")])
+def test_endless_dropouts_are_refused_before_they_are_filled(tmp_path, name, codec):
+    path = encode(tmp_path / name, SOURCE, codec, retime=lambda at: at + 3_000 * (at // 0.5))
+    with AudioReader(path) as reader, pytest.raises(DamageError, match="over 24 hours in all"):
+        for count, _ in enumerate(reader.blocks()):
+            assert count < 10
 
 
 @pytest.mark.parametrize(
@@ -59,7 +82,7 @@ def test_sound_that_starts_after_the_picture(tmp_path, name, codec, video, delay
     path = encode(tmp_path / name, SOURCE[:128_000], codec, video=video, delay=delay)
     found = read_mono(path)
     assert not found[: delay * 16_000 - 2_000].any()
-    assert_on_time(found[delay * 16_000 :])
+    assert_plays(found[delay * 16_000 :], SOURCE[:128_000])
 
 
 def test_jittering_timestamps_leave_the_audio_alone(tmp_path):
@@ -73,7 +96,8 @@ def test_jittering_timestamps_leave_the_audio_alone(tmp_path):
 @pytest.mark.parametrize("pace", [0.99, 1.01])
 def test_a_sound_cards_drift_follows_the_timestamps(tmp_path, pace):
     path = encode(tmp_path / "a.mka", SOURCE, "flac", retime=lambda seconds: seconds * pace)
-    assert lags(read_mono(path), SOURCE)[-1] == pytest.approx(20 * (pace - 1), abs=0.05)
+    late = lateness(read_mono(path)[296_000:], SOURCE[296_000:][:16_000])
+    assert late == pytest.approx(19 * (pace - 1), abs=0.05)
 
 
 def test_timestamps_that_stand_still_cost_no_audio(tmp_path):
@@ -86,16 +110,6 @@ def test_a_file_that_begins_before_zero_is_read_from_its_first_sound(tmp_path):
     path = encode(tmp_path / "a.mka", SOURCE, "flac", **options)
     np.testing.assert_array_equal(read_mono(path), SOURCE)
     np.testing.assert_array_equal(read_mono(path, start_seconds=9), SOURCE[144_000:])
-
-
-def test_a_broadcasts_clock_may_start_again_or_leap(tmp_path):
-    first = encode(tmp_path / "1.ts", SOURCE[:184_320], "mp2").read_bytes()
-    for clock in (0, 20_000):
-        second = encode(tmp_path / "2.ts", SOURCE[184_320:], "mp2", delay=clock).read_bytes()
-        whole = read_mono(io.BytesIO(first + second))
-        assert_on_time(whole)
-        part = read_mono(io.BytesIO(first + second), start_seconds=15, end_seconds=17)
-        np.testing.assert_array_equal(part, whole[240_000:272_000])
 
 
 @pytest.mark.parametrize(
@@ -114,8 +128,8 @@ def test_times_do_not_drift(tmp_path, name, codec, rate):
     sound = at_rate(SOURCE[:32_000], rate)
     source = np.concatenate([sound, np.zeros(60 * rate, np.int16), sound])
     found = read_mono(encode(tmp_path / name, source, codec, rate))
-    first, last = (lags(found[start:][:32_000], SOURCE) for start in (0, 62 * 16_000))
-    assert np.median(last) == pytest.approx(np.median(first), abs=0.0005)
+    first, last = (lateness(found[at:][:32_000], SOURCE[:32_000]) for at in (0, 62 * 16_000))
+    assert last == pytest.approx(first, abs=0.0005)
 
 
 class CountedFile(io.BytesIO):
@@ -139,6 +153,7 @@ class CountedFile(io.BytesIO):
         ("a.mp3", "libmp3lame", {}),
         ("a.aac", "aac", {}),
         ("a.m4a", "aac", {}),
+        ("a.flv", "aac", {}),
         ("a.opus", "libopus", {}),
         ("a.ts", "mp2", {}),
         ("a.mkv", "flac", {"video": True, "delay": 2}),
@@ -148,6 +163,7 @@ class CountedFile(io.BytesIO):
 def test_a_range_is_that_part_of_the_whole_file(tmp_path, name, codec, options):
     path = encode(tmp_path / name, SOURCE, codec, **options)
     whole = read_mono(path)
+    assert_plays(whole[options.get("delay", 0) * 16_000 :], SOURCE)
     for start, end in ((0, 1), (0.25, 5), (9.125, 11), (18.5, 19.75), (19.5, 100)):
         part = read_mono(path, start_seconds=start, end_seconds=end)
         expected = whole[int(start * 16_000) : int(end * 16_000)]
@@ -159,7 +175,8 @@ def test_a_range_is_that_part_of_the_whole_file(tmp_path, name, codec, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.wav", "pcm_s16le"), ("a.mka", "pcm_s16le"), ("a.mov", "pcm_s16le")]
+    ("name", "codec"),
+    [("a.wav", "pcm_s16le"), ("a.mka", "pcm_s16le"), ("a.mov", "pcm_s16le"), ("a.tta", "tta")],
 )
 def test_a_range_reads_little_of_the_file(tmp_path, name, codec):
     data = encode(tmp_path / name, np.tile(SOURCE, 20), codec).read_bytes()
@@ -170,9 +187,9 @@ def test_a_range_reads_little_of_the_file(tmp_path, name, codec):
 
 def test_a_range_inside_a_dropout_is_silence(tmp_path):
     path = encode(tmp_path / "a.ts", SOURCE, "mp2", retime=lambda at: None if 5 < at < 15 else at)
-    np.testing.assert_array_equal(
-        read_mono(path, start_seconds=9, end_seconds=10), np.zeros(16_000)
-    )
+    assert_plays(read_mono(path, start_seconds=9, end_seconds=10), np.zeros(16_000))
+    found = read_mono(path, start_seconds=12, end_seconds=18)
+    assert_plays(found, silenced(SOURCE, 5, 15)[192_000:288_000])
 
 
 def test_a_range_gives_times_in_the_whole_audio(tmp_path, conversation):

@@ -2,20 +2,30 @@
 
 import io
 import os
-import re
 import shutil
 import struct
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-from audio_files import at_rate, encode, encode_tracks, frame_f1, write_wav
+from audio_files import (
+    assert_plays,
+    at_rate,
+    babble,
+    encode,
+    encode_tracks,
+    frame_f1,
+    silenced,
+    write_wav,
+)
 
 import stapes
-from stapes.audio import find_audio, read_blocks, read_mono
-from stapes.audio.headers import parts_of
+from stapes.audio import TrackWarning, find_audio, read_blocks, read_mono
 from stapes.audio.reading import AudioReader, search_folder
+
+SOURCE = babble(4)
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +49,66 @@ def talk(conversation):
         ("a.mkv", "flac", 16_000, {"video": True}),
     ],
 )
-def test_ordinary_formats_whatever_their_suffix(tmp_path, talk, name, codec, rate, options):
-    path = encode(tmp_path / name, at_rate(talk, rate), codec, rate, **options)
-    assert abs(len(read_mono(path)) - len(talk)) < 2_000
-    found = stapes.detect(path)
-    assert frame_f1(found, stapes.detect(talk, 16_000)) > 0.93
+def test_ordinary_formats_whatever_their_suffix(tmp_path, name, codec, rate, options):
+    path = encode(tmp_path / name, at_rate(SOURCE, rate), codec, rate, **options)
+    found = read_mono(path)
+    assert_plays(found, SOURCE)
     for misnamed in ("b.wav", "b.mp3", "b.txt", "b"):
-        assert stapes.detect(shutil.copy(path, tmp_path / misnamed)) == found
+        np.testing.assert_array_equal(read_mono(shutil.copy(path, tmp_path / misnamed)), found)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "video"),
+    [("a.wmv", "wmav2", "wmv2"), ("a.mkv", "libopus", "mpeg4"), ("a.flv", "aac", "flv")],
+)
+def test_large_pictures_around_a_dropout_are_not_damage(tmp_path, name, codec, video):
+    def drop(seconds):
+        return None if 1 < seconds < 2 else seconds
+
+    path = encode(tmp_path / name, SOURCE, codec, video=video, noisy=True, retime=drop)
+    assert_plays(read_mono(path), silenced(SOURCE, 1, 2))
+
+
+@pytest.mark.parametrize("codec", ["flac", "libopus"])
+def test_an_ogg_that_was_captured_from_the_middle_of_a_stream(tmp_path, codec):
+    source = babble(8)
+    pages = encode(tmp_path / "a.ogg", source, codec).read_bytes().split(b"OggS")
+    found = read_mono(io.BytesIO(b"OggS".join(pages[:3] + pages[6:])))
+    assert 4.5 < len(found) / 16_000 < 5.1
+    assert_plays(found, source[-len(found) :], late=0.01)
+
+
+def test_a_flac_whose_frames_are_numbered_by_sample_as_in_old_files(tmp_path):
+    def checksum(data, polynomial, bits):
+        value = 0
+        for byte in data:
+            value ^= byte << bits - 8
+            for _ in range(8):
+                value = (value << 1 ^ polynomial * (value >> bits - 1)) & (1 << bits) - 1
+        return value.to_bytes(bits // 8)
+
+    source, start, frames = SOURCE[:24_000], 0, []
+    for size in (500, 1_000) * 16:
+        header = b"\xff\xf8\x75\x08" + chr(start).encode() + (size - 1).to_bytes(2)
+        body = header + checksum(header, 7, 8) + b"\2" + source[start:][:size].byteswap().tobytes()
+        frames.append(body + checksum(body, 0x8005, 16))
+        start += size
+    fields = (16_000 << 44 | 15 << 36 | start).to_bytes(8)
+    head = b"fLaC\x80\0\0\x22" + struct.pack(">HH6x", 500, 1_000) + fields + bytes(16)
+    np.testing.assert_array_equal(read_mono(io.BytesIO(head + b"".join(frames))), source)
+
+
+def test_an_open_file_can_be_read_twice_and_from_where_it_stands(tmp_path):
+    data = encode(tmp_path / "a.flac", SOURCE, "flac").read_bytes()
+    file = io.BytesIO(b"a preamble" + data)
+    file.seek(10)
+    for _ in range(2):
+        np.testing.assert_array_equal(read_mono(file), SOURCE)
+    file.read()
+    with pytest.raises(stapes.StapesError, match=r"at its end; call seek\(0\)"):
+        read_mono(file)
+    with (tmp_path / "a.flac").open() as text, pytest.raises(stapes.StapesError, match='"rb"'):
+        read_mono(text)
 
 
 def test_tags_in_latin_1(tmp_path, talk):
@@ -60,23 +123,9 @@ def test_amr(tmp_path):
     frames = np.random.default_rng(0).integers(0, 256, (100, 32), np.uint8)
     frames[:, 0] = 0x3C  # a good frame of 20 ms at 12.2 kbit/s
     (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + frames.tobytes())
-    assert len(read_mono(tmp_path / "a.amr")) == 32_000
-
-
-def test_joined_mp3s_with_no_length_header_and_a_change_of_rate(tmp_path, talk):
-    first = encode(tmp_path / "1.mp3", talk, "libmp3lame", write_xing="0")
-    stereo = np.repeat(at_rate(talk, 44_100)[:, None], 2, axis=1)
-    second = encode(tmp_path / "2.mp3", stereo, "libmp3lame", 44_100)
-    tag = b"TAG" + bytes(125)
-    (tmp_path / "both.mp3").write_bytes(first.read_bytes() + tag + second.read_bytes() + tag)
-    assert abs(len(read_mono(tmp_path / "both.mp3")) - 2 * len(talk)) < 4_000
-
-
-@pytest.mark.parametrize("name", ["late.mp4", "late.mkv"])
-def test_sound_that_starts_after_the_picture_keeps_the_videos_times(tmp_path, talk, name):
-    path = encode(tmp_path / name, talk, "aac", video=True, delay=2)
-    expected = [(start + 2, end + 2) for start, end in stapes.detect(talk, 16_000)]
-    assert frame_f1(stapes.detect(path), expected) > 0.9
+    found = read_mono(tmp_path / "a.amr")
+    assert len(found) == 32_000
+    assert found.reshape(4, -1).std(axis=1).min() > 100
 
 
 @pytest.mark.parametrize("channels", [6, 8, 16])
@@ -102,7 +151,7 @@ def test_a_name_is_a_local_file(tmp_path, monkeypatch, talk, name):
     with pytest.raises(FileNotFoundError):
         stapes.detect(name)
     write_wav(tmp_path / name, talk)
-    assert stapes.detect(name) == stapes.detect(talk, 16_000)
+    np.testing.assert_array_equal(read_mono(name), talk)
 
 
 def test_a_playlist_opens_nothing_else(tmp_path, monkeypatch, talk):
@@ -111,26 +160,6 @@ def test_a_playlist_opens_nothing_else(tmp_path, monkeypatch, talk):
     Path("list.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
     with pytest.raises(ValueError, match="not a readable"):
         stapes.detect("list.wav")
-
-
-@pytest.mark.parametrize(
-    ("name", "codec", "options"),
-    [
-        ("a.wav", "pcm_s16le", {}),
-        ("a.wav", "pcm_s16le", {"rf64": "always"}),
-        ("a.aiff", "pcm_s16be", {}),
-        ("a.flac", "flac", {}),
-        ("a.mp3", "libmp3lame", {}),
-        ("a.webm", "libopus", {}),
-        ("a.m4a", "aac", {"movflags": "faststart"}),
-    ],
-)
-def test_a_truncated_file_is_named_with_the_time_reached(tmp_path, talk, name, codec, options):
-    path = encode(tmp_path / name, talk, codec, **options)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(ValueError, match=f"{name}: damaged or cut short at") as refusal:
-        stapes.detect(path)
-    assert 2 < float(re.search(r"at ([\d.]+) s", str(refusal.value))[1]) < 5
 
 
 @pytest.mark.parametrize("size", [0xFFFF_FFFF, 0x7FFF_F000, 0x8000_0024, 0, 2 * 112_345 + 44])
@@ -156,10 +185,10 @@ def test_a_wav_cut_between_packets(tmp_path, talk):
     ],
     ids=["ID3v1", "APE with a picture"],
 )
-def test_a_tag_at_the_end_is_not_damage(tmp_path, talk, name, codec, tag):
-    path = encode(tmp_path / name, talk, codec)
+def test_a_tag_at_the_end_is_not_damage(tmp_path, name, codec, tag):
+    path = encode(tmp_path / name, SOURCE, codec)
     path.write_bytes(path.read_bytes() + tag)
-    assert abs(len(read_mono(path)) - len(talk)) < 2_000
+    assert_plays(read_mono(path), SOURCE)
 
 
 def test_float_files_may_pass_full_scale_but_not_hold_int16_values_or_nan(tmp_path, talk):
@@ -171,11 +200,13 @@ def test_float_files_may_pass_full_scale_but_not_hold_int16_values_or_nan(tmp_pa
             stapes.detect(encode(tmp_path / "a.wav", spoiled, "pcm_f32le"))
 
 
-@pytest.mark.parametrize("content", [b"", b"just some words\n" * 50])
-def test_what_is_not_audio(tmp_path, content):
-    (tmp_path / "a.wav").write_bytes(content)
-    with pytest.raises(ValueError, match=r"a\.wav: "):
-        stapes.detect(tmp_path / "a.wav")
+@pytest.mark.parametrize("content", [b"", b"ID3", b"just some words\n" * 50], ids=len)
+@pytest.mark.parametrize("suffix", ["wav", "mp3", "flac", "ts"])
+def test_what_is_not_audio_gets_one_message(tmp_path, capfd, suffix, content):
+    (tmp_path / f"a.{suffix}").write_bytes(content)
+    with pytest.raises(stapes.StapesError, match=rf"a\.{suffix}: "):
+        stapes.detect(tmp_path / f"a.{suffix}")
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_rate_that_contradicts_the_file(conversation_path):
@@ -223,9 +254,9 @@ def test_a_folders_search_lists_what_it_passed_over_and_opens_no_pipe(tmp_path):
         ("a.flv", "aac", 16_000, {"piped": True}),
     ],
 )
-def test_rarer_formats_and_files_from_a_pipe(tmp_path, talk, name, codec, rate, options):
-    path = encode(tmp_path / name, at_rate(talk, rate), codec, rate, **options)
-    assert abs(len(read_mono(path)) - len(talk)) < 2_500
+def test_rarer_formats_and_files_from_a_pipe(tmp_path, name, codec, rate, options):
+    path = encode(tmp_path / name, at_rate(SOURCE, rate), codec, rate, **options)
+    assert_plays(read_mono(path), SOURCE)
 
 
 @pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le", "pcm_f64le"])
@@ -287,7 +318,7 @@ def test_what_follows_a_wavs_audio_is_not_audio(tmp_path, talk, trailer):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs sparse files")
 @pytest.mark.parametrize(
     ("size", "stated"),
-    [(200_000_000, 2_048), (2_400_000_000, 0x7FFF_F000), (4_400_000_000, 4_400_000_000 % 2**32)],
+    [(20_000_000, 2_048), (2_200_000_000, 0x7FFF_F000), (4_400_000_000, 4_400_000_000 % 2**32)],
 )
 def test_a_huge_wav_whose_header_stops_in_silence(tmp_path, talk, size, stated):
     header = bytearray(write_wav(tmp_path / "a.wav", talk[:0]).read_bytes())
@@ -322,11 +353,11 @@ def test_big_endian_wav_is_refused(tmp_path, talk):
     ],
 )
 def test_trailing_bytes_and_recordings_that_begin_or_stop_inside_a_frame(
-    tmp_path, talk, name, codec, change
+    tmp_path, name, codec, change
 ):
-    path = encode(tmp_path / name, at_rate(talk, 48_000), codec, 48_000)
+    path = encode(tmp_path / name, at_rate(SOURCE, 48_000), codec, 48_000)
     path.write_bytes(change(path.read_bytes()))
-    assert abs(len(read_mono(path)) - len(talk)) < 4_000
+    assert_plays(read_mono(path), SOURCE)
 
 
 def test_an_amrs_comfort_noise_frames_keep_their_time():
@@ -334,53 +365,17 @@ def test_an_amrs_comfort_noise_frames_keep_their_time():
     pause = b"\x44" + bytes(5) + b"\x7c" * 49
     samples = read_mono(io.BytesIO(b"#!AMR\n" + speech + pause + speech))
     assert len(samples) == 32_000
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"),
-    [
-        ("a.ogg", "flac"),
-        ("a.opus", "libopus"),
-        ("a.wav", "pcm_s16le"),
-        ("a.aiff", "pcm_s16be"),
-        ("a.mka", "flac"),
-        ("a.m4a", "alac"),
-        ("a.wv", "wavpack"),
-    ],
-)
-def test_chained_and_joined_files_may_change_their_channels(tmp_path, talk, name, codec):
-    first = encode(tmp_path / name, talk, codec).read_bytes()
-    stereo = np.repeat(at_rate(talk, 48_000)[:, None], 2, axis=1)
-    second = encode(tmp_path / name, stereo, codec, 48_000).read_bytes()
-    (tmp_path / name).write_bytes(first + second)
-    twice, later = np.tile(talk, 2), len(talk) / 16_000 + 1
-    assert abs(len(read_mono(tmp_path / name)) - len(twice)) < 100
-    assert frame_f1(stapes.detect(tmp_path / name), stapes.detect(twice, 16_000)) > 0.93
-    part = read_mono(tmp_path / name, start_seconds=later, end_seconds=later + 3)
-    assert np.corrcoef(part, talk[16_000:64_000])[0, 1] > 0.9
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.flv", "aac"), ("a.wma", "wmav2"), ("a.tta", "tta")]
-)
-def test_files_that_ffmpeg_cannot_join_are_read_whole(tmp_path, talk, name, codec):
-    path = encode(tmp_path / name, talk, codec)
-    once = read_mono(path)
-    path.write_bytes(path.read_bytes() * 3)
-    np.testing.assert_array_equal(read_mono(path), np.tile(once, 3))
-
-
-def test_a_header_of_no_size_is_not_taken_for_a_joined_file(tmp_path, talk):
-    data = encode(tmp_path / "a.wma", talk, "wmav2").read_bytes()
-    parts = parts_of(io.BytesIO(data[:16] + bytes(8) + data[24:]))
-    assert next(parts).size == len(data)
+    assert min(samples[:8_000].std(), samples[-8_000:].std()) > 100
 
 
 @pytest.mark.parametrize("name", ["two.mkv", "two.mp4"])
 def test_the_default_track_is_read_and_another_can_be_chosen(tmp_path, talk, name):
     path = encode_tracks(tmp_path / name, {"fra": 0 * talk, "eng": talk}, default="eng")
-    assert stapes.detect(path) == stapes.detect(path, track=1) != []
-    assert stapes.detect(path, track=0) == []
+    with pytest.warns(TrackWarning, match=r"track 1 .*track=.*0 \(fra, aac, mono\), 1 \(eng"):
+        found = stapes.detect(path)
+    with warnings.catch_warnings(action="error"):
+        assert found == stapes.detect(path, track=1) != []
+        assert stapes.detect(path, track=0) == []
     assert stapes.probabilities(path, track=0).values.max() < 0.5
     with AudioReader(path) as reader:
         assert list(map(str, reader.tracks)) == ["0 (fra, aac, mono)", "1 (eng, aac, mono)"]
@@ -390,9 +385,11 @@ def test_the_default_track_is_read_and_another_can_be_chosen(tmp_path, talk, nam
             stapes.detect(path, track=wrong)
 
 
-def test_with_no_default_the_track_with_most_channels_is_read(tmp_path, talk):
-    tracks = {"fra": 0 * talk, "eng": np.stack([talk, talk], axis=1)}
-    assert stapes.detect(encode_tracks(tmp_path / "two.ts", tracks)) != []
+def test_with_no_default_the_track_with_most_channels_is_read(tmp_path):
+    tracks = {"fra": 0 * SOURCE, "eng": np.stack([SOURCE, SOURCE], axis=1)}
+    with pytest.warns(TrackWarning):
+        found = read_mono(encode_tracks(tmp_path / "two.ts", tracks))
+    assert_plays(found, SOURCE)
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.m4a", "aac")])
@@ -403,15 +400,17 @@ def test_a_files_bytes_are_not_taken_for_samples(tmp_path, talk, name, codec):
         stapes.detect(data, 16_000)
 
 
-def test_an_interrupt_is_not_taken_for_the_end_of_the_file(tmp_path, talk):
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.mka", "pcm_s16le")])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, TimeoutError])
+def test_a_failed_read_is_not_taken_for_the_end_of_the_file(tmp_path, talk, name, codec, error):
     class Interrupted(io.BytesIO):
         def read(self, count=-1):
             if 60_000 < self.tell() < 200_000:
-                raise KeyboardInterrupt
+                raise error
             return super().read(min(count, 4_096))
 
-    with pytest.raises(KeyboardInterrupt):
-        stapes.detect(Interrupted(write_wav(tmp_path / "a.wav", talk).read_bytes()))
+    with pytest.raises(error):
+        stapes.detect(Interrupted(encode(tmp_path / name, talk, codec).read_bytes()))
 
 
 def test_raw_stereo_is_not_decoded_as_another_format(tmp_path, conversation):

@@ -32,6 +32,7 @@ def encode(
     container=None,
     delay=0,
     video=False,
+    noisy=False,
     retime=lambda seconds: seconds,
     piped=False,
     **options,
@@ -39,7 +40,7 @@ def encode(
     """Any codec. ``video`` adds a picture, which starts ``delay`` seconds before the sound.
 
     ``retime`` gives each packet a new time, or None to lose it. With ``piped`` the writer cannot
-    go back to state the file's length.
+    go back to state the file's length. A ``noisy`` picture has large frames.
     """
     samples = samples.reshape(len(samples), -1)
     layout = f"{samples.shape[1]}c"
@@ -53,10 +54,12 @@ def encode(
                     track.codec_context.format = offered
             if codec.startswith("wma"):
                 track.codec_context.bit_rate = 32_000
+            if codec == "libmp3lame" and samples.shape[1] > 1:
+                track.codec_context.options = {"abr": "1"}  # LAME 4 cannot end a constant rate
             packets = []
             if video:
                 seconds = len(samples) / rate + delay + 2
-                packets += _picture(output, "mpeg4" if video is True else video, seconds)
+                packets += _picture(output, "mpeg4" if video is True else video, seconds, noisy)
             for packet in _sound(track, samples, kind, rate, delay):
                 tick = float(packet.time_base)
                 if (seconds := retime(packet.pts * tick)) is not None:
@@ -66,11 +69,14 @@ def encode(
     return path
 
 
-def _picture(output, codec, seconds):
-    picture = output.add_stream(codec, 5, width=32, height=32)
-    black = np.zeros((32, 32, 3), np.uint8)
-    for _ in range(int(5 * seconds)):
-        yield from picture.encode(av.VideoFrame.from_ndarray(black, "rgb24"))
+def _picture(output, codec, seconds, noisy):
+    side = 256 if noisy else 32
+    picture = output.add_stream(codec, 5, width=side, height=side)
+    if noisy:
+        picture.bit_rate = 4_000_000
+    for number in range(int(5 * seconds)):
+        colours = np.random.default_rng(number).integers(0, 1 + 255 * noisy, (side, side, 3), "u1")
+        yield from picture.encode(av.VideoFrame.from_ndarray(colours, "rgb24"))
     yield from picture.encode(None)
 
 
@@ -98,28 +104,44 @@ def encode_tracks(path, tracks, default=None):
     return path
 
 
-def lags(found, source):
-    """For each tenth of a second of ``found`` that is in ``source``, how many seconds late it is.
+def assert_plays(found, expected, late=0.075, but=None):
+    """Each quarter second of ``expected`` is in ``found``, within ``late`` seconds of its place.
 
-    Both are at 16 kHz. Stretches that are quiet or garbled match nothing, and are left out.
+    Both are at 16 kHz. Silence must be silent. ``but`` is a span of seconds that is not compared.
+    Some containers cannot say how much silence the encoder put first, hence the default.
     """
-    found, source, width = found[::2].astype(float), source[::2].astype(float), 800
-    size = 1 << len(source).bit_length()
-    spectrum, energy = np.fft.rfft(source, size), np.cumsum(np.append(0, source**2))
-    norms = np.sqrt(np.abs(energy[width:] - energy[:-width])) + 1e3
-    late = []
-    for start in range(0, len(found) - width, 3 * width):
-        window, same = found[start : start + width], source[start : start + width]
-        if window.std() < 100:
+    reach, width = round(late * 16_000), 4_000
+    edge = 2 * reach + 1_600
+    assert abs(len(found) - len(expected)) <= edge, f"it lasts {len(found) / 16_000:.2f} s"
+    found = np.pad(found.astype(float), (reach, edge + reach))
+    size = 1 << (width + 2 * reach).bit_length()
+    for start in range(0, len(expected) - width + 1, width):
+        if but and but[0] * 16_000 < start + width and start < but[1] * 16_000:
             continue
-        window = window / np.linalg.norm(window)
-        if len(same) == width and window @ same > 0.8 * norms[start - 1]:
-            late.append(0.0)
-            continue
-        match = np.fft.irfft(spectrum * np.fft.rfft(window, size).conj())[: len(norms)] / norms
-        if match.max() > 0.8:
-            late.append((start - match.argmax()) / 8_000)
-    return np.array(late)
+        wanted, near = expected[start : start + width], found[start : start + width + 2 * reach]
+        place = f"at {start / 16_000:.2f} s"
+        if not wanted.any():
+            assert np.median(np.abs(near)) < 30, f"sound {place}"
+        elif np.count_nonzero(wanted) > 0.9 * width:
+            sums = np.fft.irfft(np.fft.rfft(near, size) * np.fft.rfft(wanted, size).conj())
+            best = near[sums[: 2 * reach + 1].argmax() :][:width]
+            assert best @ wanted > 0.7 * np.linalg.norm(best) * np.linalg.norm(wanted), place
+            assert 0.6 < best.std() / wanted.std() < 1.4, f"the level is wrong {place}"
+
+
+def lateness(found, expected):
+    """How many seconds late a stretch of 16 kHz audio is."""
+    size = 1 << (len(found) + len(expected)).bit_length()
+    sums = np.fft.irfft(np.fft.rfft(found, size) * np.fft.rfft(expected, size).conj())
+    assert sums.max() > 0.5 * np.linalg.norm(expected.astype(float)) ** 2
+    return ((sums.argmax() + size // 2) % size - size // 2) / 16_000
+
+
+def silenced(samples, start, end):
+    """A copy that is silent from ``start`` to ``end`` seconds."""
+    samples = samples.copy()
+    samples[round(start * 16_000) : round(end * 16_000)] = 0
+    return samples
 
 
 def babble(seconds):

@@ -7,6 +7,9 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.resampling import checked_rate
+from stapes.audio.samples import mixed
+
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
@@ -35,6 +38,18 @@ def silence(count: int, like: NDArray[Any]) -> NDArray[Any]:
     return np.full((count, like.shape[1]), 128 if like.dtype.kind == "u" else 0, like.dtype)
 
 
+def _with_channels(frame: av.AudioFrame, layout: av.AudioLayout) -> av.AudioFrame:
+    """Missing channels are copies, and spare ones join each of the others without cancelling."""
+    [floats] = av.AudioResampler("flt").resample(frame)
+    source, count = _samples(floats), layout.nb_channels
+    result = av.AudioFrame("flt", layout, frame.samples)
+    result.sample_rate, target = frame.sample_rate, _samples(result)
+    for channel in range(count):
+        chosen = [channel % source.shape[1], *range(count, source.shape[1])]
+        target[:, channel] = mixed(source[:, chosen])
+    return result
+
+
 def positioned_blocks(
     batches: Iterable[tuple[float, av.AudioFrame]],
     sample_format: str | None,
@@ -55,18 +70,22 @@ def positioned_blocks(
             position += len(block)
 
     for gap, batch in batches:
-        stored = batch.format.packed.name
         # Joined files and broadcasts change their rate or channels part of the way through.
+        if batch.layout.nb_channels != layout.nb_channels:
+            batch = _with_channels(batch, layout)
+        stored = batch.format.packed.name
         current = (batch.format.name, batch.layout, batch.sample_rate)
         if gap or current != setup:
+            checked_rate(batch.sample_rate)
             if converter:
                 yield from placed(converter.resample(None))
             # FFmpeg's converter starts a thread for each core, so it is used only where needed.
-            same = (batch.layout.nb_channels, batch.sample_rate) == (layout.nb_channels, rate)
             # PyAV 18.0 crashes when asked for the planes of a frame that has eight or more.
             many_planes = batch.format.is_planar and layout.nb_channels >= 8
-            ready = same and sample_format in (None, stored) and not many_planes
-            converter = None if ready else av.AudioResampler(sample_format or "flt", layout, rate)
+            ready = (
+                batch.sample_rate == rate and sample_format in (None, stored) and not many_planes
+            )
+            converter = None if ready else av.AudioResampler(sample_format or "flt", rate=rate)
             setup = current
         position += round(gap * rate)
         yield from placed(converter.resample(batch) if converter else [batch])

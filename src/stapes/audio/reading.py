@@ -4,8 +4,9 @@ import math
 import os
 import stat
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Unpack
@@ -14,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.audio.resampling import Resampler, checked_rate
-from stapes.audio.samples import FLOAT_LIMIT, check_floats, checked_channels, to_float32
+from stapes.audio.samples import FLOAT_LIMIT, check_floats, checked_channels, mixed, to_float32
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
 
 if TYPE_CHECKING:
+    from stapes.audio.timeline import OnDamage, Timeline
     from stapes.audio.tracks import OpenTrack, Track
 
 AUDIO_SUFFIXES = frozenset(
@@ -35,6 +37,7 @@ AUDIO_SUFFIXES = frozenset(
 """What counts as audio in a folder. A file that is named is read whatever its suffix."""
 
 BLOCK_SAMPLES = 1 << 16
+_REHEARSED_SILENCE_SECONDS = 600
 
 AudioSource = str | os.PathLike[str] | BinaryIO
 _FILE_FLOAT_LIMIT = 256.0
@@ -130,6 +133,40 @@ def past_the_end(start_seconds: float, seconds: float) -> str:
     return f"the range starts at {start_seconds:g} s, but the audio ends at {seconds:.2f} s"
 
 
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Whatever PyAV raises over a file becomes one ``StapesError`` that names it."""
+    import av
+
+    try:
+        yield
+    except DamageError:
+        raise
+    except StapesError as error:
+        raise StapesError(f"{name}: {error}") from None
+    except (av.FFmpegError, ValueError, RuntimeError, LookupError, ArithmeticError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StapesError(f"{name}: cannot be read ({reason})") from error
+
+
+def _seekable(file: BinaryIO, stack: ExitStack) -> BinaryIO:
+    """The caller's file, which is put back where it stood, or a copy of a pipe."""
+    if isinstance(file.read(0), str):
+        raise StapesError('the file is open as text; open it with "rb"')
+    if file.seekable():
+        position = file.tell()
+        stack.callback(lambda: getattr(file, "closed", False) or file.seek(position))
+        return file
+    import shutil  # these two take milliseconds to import, and only a pipe needs them
+    import tempfile
+
+    # Some containers keep their index at the end, so a pipe goes to disk first.
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(file, copy)
+    copy.seek(0)
+    return copy
+
+
 class AudioReader:
     """One audio track of a local file or a binary file object, read once, in flat memory.
 
@@ -151,8 +188,7 @@ class AudioReader:
         end_seconds: float | None = None,
         allow_damage: bool = False,
     ) -> None:
-        from stapes.audio.headers import parts_of
-        from stapes.audio.tracks import OpenTrack
+        from stapes.audio.joining import open_part
 
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
@@ -160,25 +196,21 @@ class AudioReader:
                 source = stack.enter_context(Path(source).open("rb"))
             else:
                 self.name = str(getattr(source, "name", "the audio"))
-            if not source.seekable() or source.tell():
-                # Some containers keep their index at the end, so a pipe goes to disk first.
-                import shutil  # these two take milliseconds to import, and only a pipe needs them
-                import tempfile
-
-                copy = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(source, copy)
-                source = copy
+                source = _seekable(source, stack)
+            start, self._size = source.tell(), source.seek(0, os.SEEK_END)
             suffix = Path(self.name).suffix.lower()
-            try:
-                first, *self._later_parts = parts_of(source)
-                self._open = OpenTrack(source, first, suffix * (suffix in AUDIO_SUFFIXES), track)
+            self._asked_track = track
+            with _naming(self.name):
+                if start >= self._size:
+                    state = "at its end; call seek(0) first" if self._size else "empty or used up"
+                    raise StapesError(f"there is nothing to read: the file is {state}")
+                hint = suffix * (suffix in AUDIO_SUFFIXES)
+                self._open = open_part(source, start, self._size, hint, track)
                 stack.callback(self._open.close)
                 self.track, self.track_number = self._open.stream, self._open.number
                 decoder = self.track.codec_context
                 self.sample_rate = checked_rate(decoder.sample_rate)
                 self.channels = checked_channels(decoder.channels)
-            except StapesError as error:
-                raise StapesError(f"{self.name}: {error}") from None
             self.layout = decoder.layout
             self.first_sample, self._stop_sample = sample_range(
                 start_seconds, end_seconds, self.sample_rate
@@ -209,8 +241,8 @@ class AudioReader:
     @property
     def expected_seconds(self) -> float | None:
         """The whole file's length, which may be an estimate: good for a progress bar only."""
-        duration, last = self._open.container.duration, (self._later_parts or [self._open.part])[-1]
-        return duration / 1e6 * last.stop / self._open.part.size if duration else None
+        duration, part = self._open.container.duration, self._open.part
+        return duration / 1e6 * (self._size - part.start) / part.size if duration else None
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         """(samples, channels) blocks at the source's rate: int16 if stored so, else float32."""
@@ -233,44 +265,49 @@ class AudioReader:
         return self._blocks(sample_format)
 
     def _blocks(self, sample_format: str | None) -> Iterator[NDArray[Any]]:
-        from stapes.audio.converting import positioned_blocks, silence
-        from stapes.audio.timeline import Timeline
-
-        rate, stop = self.sample_rate, self._stop_sample
-        end = math.inf if stop is None else stop / rate
-        timeline = Timeline(self._open_tracks(), self.start_seconds, end, self._on_damage)
-        batches = timeline.batches(BLOCK_SAMPLES)
-        done = self.first_sample
-        for first, block in positioned_blocks(batches, sample_format, self.layout, rate):
-            while done < (
-                reach := min(first, done + BLOCK_SAMPLES, first if stop is None else stop)
-            ):
-                yield silence(reach - done, block)
-                done = reach
-            block = block[max(done - first, 0) : None if stop is None else max(stop - first, 0)]
-            if len(block):
-                done += len(block)
-                yield block
+        if self._asked_track is None and len(self._open.container.streams.audio) > 1:
+            listed = ", ".join(map(str, self.tracks))
+            text = f"read audio track {self.track_number} of these; track= chooses another"
+            warnings.warn(f"{self.name}: {text}: {listed}", TrackWarning, stacklevel=2)
+        timeline = self._timeline(self._open, self._on_damage)
+        with _naming(self.name):
+            yield from self._filled(timeline, sample_format)
         if self._losses:
             self.damage = self._describe_losses()
             warnings.warn(self.damage, DamageWarning, stacklevel=2)
         if self.first_sample and timeline.seconds <= self.start_seconds:
             raise StapesError(f"{self.name}: {past_the_end(self.start_seconds, timeline.seconds)}")
 
-    def _open_tracks(self) -> "Iterator[OpenTrack]":
-        from stapes.audio.tracks import OpenTrack
+    def _timeline(self, first: "OpenTrack", on_damage: "OnDamage") -> "Timeline":
+        from stapes.audio.joining import decoders
+        from stapes.audio.timeline import Timeline
 
-        first = self._open
-        yield first
-        for part in self._later_parts:
-            try:
-                track = OpenTrack(first.file, part, first.suffix, first.number)
-            except StapesError as error:
-                if part is not self._later_parts[-1] or part.size > 1 << 14:  # not just a header
-                    self._on_damage(math.nan, f"a file that is joined to it {error}", False)
-                continue
-            with closing(track):
-                yield track
+        end = math.inf if self._stop_sample is None else self._stop_sample / self.sample_rate
+        parts = decoders(first, self._size, self._asked_track, on_damage)
+        return Timeline(parts, self.start_seconds, end, on_damage)
+
+    def _filled(self, timeline: "Timeline", sample_format: str | None) -> Iterator[NDArray[Any]]:
+        """The range's blocks, with silence in the gaps."""
+        from stapes.audio.converting import positioned_blocks, silence
+
+        done, stop, rehearsed = self.first_sample, self._stop_sample, self._allow_damage
+        batches = timeline.batches(BLOCK_SAMPLES)
+        for first, block in positioned_blocks(
+            batches, sample_format, self.layout, self.sample_rate
+        ):
+            if timeline.filled > _REHEARSED_SILENCE_SECONDS and not rehearsed:
+                # A file with too many gaps is refused now, and not after hours of silence.
+                with closing(self._open.again()) as track:
+                    deque(self._timeline(track, self._on_damage).batches(BLOCK_SAMPLES), 0)
+                rehearsed = True
+            gap_end = first if stop is None else min(first, stop)
+            for at in range(done, gap_end, BLOCK_SAMPLES):
+                yield silence(min(gap_end - at, BLOCK_SAMPLES), block)
+            done = max(done, gap_end)
+            block = block[max(done - first, 0) : None if stop is None else max(stop - first, 0)]
+            if len(block):
+                done += len(block)
+                yield block
 
     def _on_damage(self, seconds: float, reason: str, times_are_sure: bool) -> None:
         self._losses.append((seconds, reason, times_are_sure))
@@ -291,8 +328,8 @@ class AudioReader:
             f" and in {others} more place{'s' * (others > 1)}" * bool(others)
         )
         if all(sure for _, _, sure in self._losses):
-            return f"{text}; the rest was read"
-        return f"{text}; the format has no timestamps, so times after a loss are estimates"
+            return f"{text}; what was left was read"
+        return f"{text}; what was left was read, but later times may be early"
 
 
 def read_blocks(
@@ -316,15 +353,7 @@ def read_blocks(
 def mix_to_mono(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     """The mean of (samples, channels), with silent channels left out and inverted ones turned."""
     check_floats(samples, _FILE_FLOAT_LIMIT)
-    if samples.shape[1] == 1:
-        return samples[:, 0]
-    products = samples.T @ samples
-    energies = products.diagonal()
-    loudest = energies.argmax()
-    inverted = products[loudest] < -0.5 * np.sqrt(energies) * np.sqrt(energies[loudest])
-    weights = np.where(inverted, -1, 1) * (energies >= 1e-6 * energies[loudest])
-    mixed: NDArray[np.float32] = samples @ (weights / np.abs(weights).sum()).astype(np.float32)
-    return mixed
+    return mixed(samples)
 
 
 def read_mono_float(

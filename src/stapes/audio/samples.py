@@ -105,6 +105,19 @@ def to_float32(samples: NDArray[Any]) -> NDArray[np.float32]:
     return samples.astype(np.float32, copy=False)
 
 
+def mixed(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The mean of (samples, channels), with silent channels left out and inverted ones turned."""
+    if samples.shape[1] == 1:
+        return samples[:, 0]
+    products = samples.T @ samples
+    energies = products.diagonal()
+    loudest = energies.argmax()
+    inverted = products[loudest] < -0.5 * np.sqrt(energies) * np.sqrt(energies[loudest])
+    weights = np.where(inverted, -1, 1) * (energies >= 1e-6 * energies[loudest])
+    mean: NDArray[np.float32] = samples @ (weights / np.abs(weights).sum()).astype(np.float32)
+    return mean
+
+
 def _holds_frames(shape: tuple[int, ...]) -> bool:
     """Whether an array of this shape can only be (samples, channels)."""
     return len(shape) == 2 and 1 <= shape[1] <= min(shape[0], MAX_CHANNELS)

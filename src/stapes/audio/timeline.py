@@ -12,22 +12,16 @@ from typing import TypeAlias
 
 import av
 
-from stapes.audio.counting import CountingDecoder, has_bare_frames
-from stapes.audio.decoding import (
-    LONGEST_DROPOUT_SECONDS,
-    LONGEST_PAGE_SECONDS,
-    SETTLING_SECONDS,
-    Decoder,
-    Loss,
-    Piece,
-)
-from stapes.audio.tracks import OpenTrack
+from stapes.audio.decoding import SETTLING_SECONDS, Decoder
+from stapes.audio.packets import LONGEST_DROPOUT_SECONDS, Loss
+from stapes.audio.seeking import LONGEST_PAGE_SECONDS, SOUGHT, Piece
 
 _TOLERANCE_SECONDS = 0.04
 _CODEC_DELAY_SECONDS = 0.1
 _ROUNDING_SECONDS = 0.002
 _LONGEST_OVERLAP_SECONDS = 0.5
-_LONGEST_GAP_SECONDS = 36_000
+MOST_SILENCE_SECONDS = 86_400
+"""How much silence may stand for dropouts, in all."""
 
 OnDamage: TypeAlias = Callable[[float, str, bool], None]
 """Hears of the time, the reason, and whether later times are sure. It may raise."""
@@ -77,10 +71,10 @@ def _lasting_step(step: float, loss: Loss | None, coming: Iterator[float]) -> fl
             if 0 < later < step - _TOLERANCE_SECONDS:
                 step = later
         return step
-    if loss and loss.exact:
+    if loss:
         # Timestamps within a page are worked out, so the next page is the first to show a loss.
         return next((later for later in coming if later > _TOLERANCE_SECONDS), step)
-    return step if loss and loss.certain else 0.0
+    return 0.0
 
 
 def _stands_still(step: float, coming: Iterator[float]) -> bool:
@@ -94,11 +88,15 @@ class Timeline:
     """The frames of tracks that follow one another, from about ``start`` to ``end`` seconds."""
 
     def __init__(
-        self, tracks: Iterable[OpenTrack], start: float, end: float, on_damage: OnDamage
+        self, decoders: Iterable[Decoder], start: float, end: float, on_damage: OnDamage
     ) -> None:
-        self._tracks, self._start, self._end, self._on_damage = tracks, start, end, on_damage
+        self._decoders, self._start, self._end, self._on_damage = decoders, start, end, on_damage
         self.seconds = 0.0
         """The time reached."""
+        self.filled = 0.0
+        """How many seconds of the range were gaps."""
+        self._due = math.nan
+        """The timestamp that would follow on from the last track."""
 
     def batches(self, samples: int) -> Iterator[tuple[float, av.AudioFrame]]:
         """Frames joined into batches, which are far cheaper to convert.
@@ -106,8 +104,7 @@ class Timeline:
         With each comes the gap before it in seconds, which is negative for an overlap.
         """
         waiting, gap, count = av.AudioFifo(), 0.0, 0
-        for track in self._tracks:
-            decoder = CountingDecoder(track) if has_bare_frames(track) else Decoder(track)
+        for decoder in self._decoders:
             for step, frame in self._placed(decoder):
                 frame.pts = None
                 if count and not step and count < samples:
@@ -126,58 +123,76 @@ class Timeline:
                     gap, count = 0.0, 0
                 else:
                     waiting.write(frame)
-            if self.seconds > self._end:
+            if self.seconds > self._end + _ROUNDING_SECONDS:
                 break
         if batch := waiting.read():
             yield gap, batch
 
     def _placed(self, decoder: Decoder) -> Iterator[tuple[float, av.AudioFrame]]:
         began, end = self.seconds, self._end + _ROUNDING_SECONDS
-        pieces = _Pieces(decoder.pieces(self._start - began + decoder.origin))
-        due = math.nan  # the timestamp that would follow on
-        clock_runs = True
+        pieces = _Pieces(decoder.pieces())
+        # What is left of a transport stream may keep its clock.
+        due = self._due if decoder.track.part.kind == "mpegts" else math.nan
+        clock_runs, last_time = True, (decoder.track.container.duration or math.inf) / av.time_base
         for time, seconds, frame, loss in pieces:
             if frame is None:
-                if time and not decoder.has_timestamps:  # its last frames may have been passed over
-                    self.seconds += time - due
+                if time and decoder.is_counted:  # its last frames may have been passed over
+                    self.seconds, due = self.seconds + time - due, time
                 continue
-            if math.isnan(due):
-                on_time = time is not None and time - decoder.origin <= _TOLERANCE_SECONDS
-                due = (time or 0) if on_time else decoder.origin
+            if time is not None and math.isnan(due):
+                is_late = self.seconds == began and time - decoder.origin > _TOLERANCE_SECONDS
+                due = decoder.origin if is_late else time
             step = time - due if time is not None and clock_runs else 0.0
-            if loss or not -_TOLERANCE_SECONDS <= step <= _TOLERANCE_SECONDS:
-                step = _lasting_step(step, loss, pieces.steps(due + seconds))
+            if decoder.is_counted:
+                due += step
+                if loss:
+                    self._on_damage(self.seconds + step, loss.reason, False)
+            elif loss or not -_TOLERANCE_SECONDS <= step <= _TOLERANCE_SECONDS:
+                coming = pieces.steps(due + seconds)
+                if decoder.track.kind == "flac" and loss is not SOUGHT:
+                    # Its frames are numbered, so a gap is a loss. But old files number wrongly.
+                    clock_runs = clock_runs and due + step <= last_time
+                    step *= clock_runs and abs(next(coming, math.inf) - step) < _ROUNDING_SECONDS
+                    loss = loss or Loss("frames are missing", certain=False)
+                else:
+                    step = _lasting_step(step, loss, coming)
                 if step < 0 and _stands_still(step, pieces.steps(due + seconds)):
                     clock_runs, step = False, 0.0
                 due += step
-                settling = self.seconds - began < SETTLING_SECONDS
-                step = self._judged(step, loss or pieces.doubt(), decoder, settling)
+                if loss is not SOUGHT:
+                    settling = self.seconds - began < SETTLING_SECONDS
+                    step = self._judged(step, loss or pieces.doubt(), decoder, settling)
             else:
                 step = 0.0
-            yield step, frame
             due += seconds
             self.seconds += step + seconds
+            if decoder.wanted_from is None and not math.isnan(due):
+                decoder.wanted_from = due + self._start - self.seconds
+            yield step, frame
             if self.seconds > end:
                 return
-        if decoder.shortfall:
-            self._on_damage(self.seconds, decoder.shortfall, decoder.has_timestamps)
+        self._due = due
+        if reason := decoder.packets.missing_end(0.0 if math.isnan(due) else due):
+            self._on_damage(self.seconds, reason, not decoder.is_counted)
 
     def _judged(self, step: float, loss: Loss | None, decoder: Decoder, settling: bool) -> float:
         """The gap or overlap that a step of the clock stands for. Any damage is reported."""
-        if not loss and decoder.gap_is_loss and self.seconds >= self._start:
-            loss = Loss("frames are missing", certain=False)
         certain = loss is not None and loss.certain
         ignored = _CODEC_DELAY_SECONDS if settling and not loss else _ROUNDING_SECONDS
         if not certain and abs(step) <= ignored:
             return 0.0
-        wanted = self.seconds + step - max(self.seconds, self._start)
-        new_clock = decoder.may_change_clock and wanted > LONGEST_DROPOUT_SECONDS
+        new_clock = decoder.track.may_change_clock and step > LONGEST_DROPOUT_SECONDS
         if new_clock or step < -_LONGEST_OVERLAP_SECONDS:
             step = 0.0
-        elif wanted > _LONGEST_GAP_SECONDS:
-            self._on_damage(self.seconds, f"its timestamps jump by {step:.0f} s", False)
+        wanted = max(min(self.seconds + step, self._end) - max(self.seconds, self._start), 0)
+        if self.filled + wanted > MOST_SILENCE_SECONDS:
+            reason = (
+                f"its timestamps leave gaps of over {MOST_SILENCE_SECONDS // 3600} hours in all"
+            )
+            self._on_damage(self.seconds, reason, False)
             return 0.0
+        self.filled += wanted
         shown = certain or step > _TOLERANCE_SECONDS / 2
-        if loss and shown and (self.seconds + step >= self._start or not loss.exact):
-            self._on_damage(self.seconds, loss.reason, loss.exact)
+        if loss and shown and self.seconds + step >= self._start:
+            self._on_damage(self.seconds, loss.reason, decoder.track.kind != "avi")
         return step

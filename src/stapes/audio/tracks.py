@@ -1,18 +1,17 @@
 """Opening a file with FFmpeg, and choosing one of its audio tracks."""
 
-import errno
-import os
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container
+from contextlib import suppress
+from itertools import islice
 from numbers import Integral
-from types import SimpleNamespace
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 
-from stapes.audio.headers import Part
+from stapes.audio.parts import Part, PartFile
 from stapes.errors import StapesError
 
 # From version 19, PyAV takes tags in any encoding without being asked.
@@ -20,6 +19,7 @@ _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 _BUFFER_BYTES = 1 << 16
+_FIRST_PACKETS = 500
 _PCM = {"max_size": str(1 << 18)}
 _BY_INDEX = {"fflags": "+sortdts"}
 """This makes FFmpeg read an AVI by its index, which survives a hole."""
@@ -42,52 +42,6 @@ class Track(NamedTuple):
         return f"{self.number} ({', '.join(details)})"
 
 
-class _PartFile:
-    """A part as a file of its own, with its header corrected."""
-
-    def __init__(self, file: BinaryIO, part: Part) -> None:
-        self._file, self._part, self._position = file, part, 0
-        self.readable_bytes = part.size if part.pcm_start is None else part.pcm_start + 64
-        """Plain PCM is hidden while it is opened, or FFmpeg would search it for other codecs."""
-        self.interrupt: BaseException | None = None
-        reads = self._reads()
-        next(reads)
-        self.read = reads.send
-
-    def _reads(self) -> Generator[bytes, int, None]:
-        # PyAV drops a KeyboardInterrupt that is raised in a callback, and sees the end of the file.
-        # A function can be interrupted before its ``try``, but a generator resumes inside it.
-        data = b""
-        try:
-            while True:
-                data = self._next((yield data))
-        except (KeyboardInterrupt, SystemExit, OSError) as interrupt:
-            self.interrupt = interrupt
-        while True:
-            yield b""
-
-    def _next(self, count: int) -> bytes:
-        first = self._position
-        data = self._part.read(self._file, first, max(min(count, self.readable_bytes - first), 0))
-        self._position += len(data)
-        for offset, patch in self._part.patches.items():
-            low, high = max(offset, first), min(offset + len(patch), self._position)
-            if low < high:
-                corrected = patch[low - offset : high - offset]
-                data = data[: low - first] + corrected + data[high - first :]
-        return data
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        offset += (0, self._position, self._part.size)[whence]
-        if offset < 0:
-            return -errno.EINVAL
-        self._position = offset
-        return offset
-
-    def tell(self) -> int:
-        return self._position
-
-
 def _is_decodable(stream: av.AudioStream) -> bool:
     decoder = stream.codec_context
     return decoder is not None and bool(decoder.channels and decoder.sample_rate)
@@ -107,24 +61,30 @@ def _describe(number: int, stream: av.AudioStream) -> Track:
 class OpenTrack:
     """One audio track of one part. Without a ``number``, it is the one that ``ffmpeg`` picks."""
 
-    def __init__(self, file: BinaryIO, part: Part, suffix: str, number: int | None) -> None:
+    def __init__(
+        self, part: Part, suffix: str, number: int | None, passing_over: Container[int] = ()
+    ) -> None:
         if number is not None and (not isinstance(number, Integral) or isinstance(number, bool)):
             raise StapesError(f"track must be a whole number, counted from 0, not {number!r}")
-        self.file, self.part, self.suffix = file, part, suffix
-        self._view: _PartFile | None = None
+        self.part, self.suffix = part, suffix
         self.container = self._open(_BY_INDEX if part.pcm_start is None else _PCM)
         try:
             if self.kind == "adp":  # a game console's format, which FFmpeg sees in raw stereo too
                 raise StapesError("not a readable audio or video file (it has no header)")
-            if self._view and part.pcm_start is not None:
-                self._view.readable_bytes = part.size
+            if part.search_from is None:
+                self._end_at_a_joined_file()
+            if part.pcm_start is not None:
+                self._view.hidden_from = None
                 if self._choose(None) is not None:
                     self.container.seek(0)
-            elif self.kind == "aac":  # its parser hides where bytes were skipped
+            elif self.kind == "aac":  # its parser would glue a tag to the next frame
                 self._reopen({"fflags": "+noparse+nofillin"})
             elif self._choose(number) is None:
                 self._find_late_sound(number)
             chosen = self._choose(number)
+            if self.kind == "mpegts" and number is None and len(self.container.streams.audio) > 1:
+                chosen = self._choose_of_the_first(passing_over)
+            self.check_interrupt()
             if chosen is None:
                 raise StapesError(self._why_not(number))
         except BaseException as error:
@@ -134,49 +94,22 @@ class OpenTrack:
             raise
         self.number = chosen
         self.stream = self.container.streams.audio[chosen]
-
-    @property
-    def kind(self) -> str:
-        """FFmpeg's name for the format."""
-        return self.container.format.name.split(",")[0]
+        streams = self.container.streams.video
+        self.has_picture = any(not each.disposition & Disposition.attached_pic for each in streams)
+        restarts = self.container.format.flags & Flags.ts_discont.value
+        self.may_change_clock = bool(restarts) and self.kind != "ogg"
 
     @property
     def tracks(self) -> list[Track]:
         return [_describe(*each) for each in enumerate(self.container.streams.audio)]
 
-    @property
-    def has_picture(self) -> bool:
-        streams = self.container.streams.video
-        return any(not stream.disposition & Disposition.attached_pic for stream in streams)
-
-    def format_is(self, flag: Any) -> bool:
-        """Whether the container's format has this member of ``av.format.Flags``."""
-        return bool(self.container.format.flags & flag.value)
-
     def again(self) -> "OpenTrack":
-        """The same track from its start. It moves the position of the file that both read."""
-        return OpenTrack(self.file, self.part, self.suffix, self.number)
-
-    def read(self, offset: int, count: int) -> bytes:
-        """Bytes of the part, read without moving FFmpeg's place in the file."""
-        with self.keeping_place():
-            return self.part.read(self.file, offset, count)
-
-    def find(self, offset: int, marker: bytes) -> int:
-        """Where ``marker`` next occurs in the part, or its size."""
-        with self.keeping_place():
-            return self.part.find(self.file, offset, marker)
-
-    @contextmanager
-    def keeping_place(self) -> Iterator[None]:
-        """Let something else read the file for a while."""
-        position = self.file.tell()
-        yield
-        self.file.seek(position)
+        """The same track from its start."""
+        return OpenTrack(self.part, self.suffix, self.number)
 
     def check_interrupt(self) -> None:
         """Raise what stopped a read, if FFmpeg took it for the end of the file."""
-        if self._view and self._view.interrupt:
+        if self._view.interrupt:
             raise self._view.interrupt
 
     def close(self) -> None:
@@ -187,30 +120,38 @@ class OpenTrack:
         self.container = self._open(options)
 
     def _open(self, options: dict[str, str]) -> InputContainer:
-        source: Any = self.file
-        part = self.part
-        if part.pcm_start or part.patches or part.size != source.seek(0, os.SEEK_END):
-            source = self._view = _PartFile(self.file, part)
-        source.seek(0)
         # FFmpeg gets an open file, no protocols, and of the name only an audio suffix as a hint. So
         # no name or playlist can make it fetch anything, or take sound for a series of pictures.
-        unnamed = SimpleNamespace(
-            name=f"audio{self.suffix}", read=source.read, seek=source.seek, tell=source.tell
-        )
-        options = options | {"protocol_whitelist": "none"}
+        view: Any = PartFile(self.part, self.suffix)
+        self._view: PartFile = view
         try:
             container: InputContainer = av.open(
-                unnamed,
+                view,
                 "r",
-                "wav" if part.pcm_start else None,
-                container_options=options,
+                self.part.kind,
+                container_options=options | {"protocol_whitelist": "none"},
                 buffer_size=_BUFFER_BYTES,
                 **_ANY_TAGS,
             )
         except (av.FFmpegError, OSError) as error:
             self.check_interrupt()
             raise StapesError(f"not a readable audio or video file ({error.strerror})") from error
+        self.kind = container.format.name.split(",")[0]
+        """FFmpeg's name for the format."""
+        self.opened_size = self.part.size
         return container
+
+    def _end_at_a_joined_file(self) -> None:
+        """FFmpeg may have met one while it opened the file, and mixed up the two."""
+        part, openings = self.part, self._view.openings
+        if not openings:
+            part.search_from = 1
+            return
+        packets = (packet for packet in self.container.demux() if packet.size)
+        after = next((each.pos + each.size for each in packets if each.pos is not None), 1)
+        part.search_from = after
+        part.stop = part.start + min((at for at in openings if at >= after), default=part.size)
+        self._reopen(_BY_INDEX if part.pcm_start is None else _PCM)
 
     def _find_late_sound(self, number: int | None) -> None:
         """FFmpeg looks at the first seconds only, and sound may start long after the picture."""
@@ -218,18 +159,33 @@ class OpenTrack:
         self.container.seek(self.container.start_time or 0)
         if self.container.streams.audio and self._choose(number) is None:
             for packet in self.container.demux(self.container.streams.audio):
-                if packet.size and packet.stream.codec_context is not None:
+                if packet.size and packet.stream and packet.stream.codec_context is not None:
                     with suppress(av.FFmpegError):
                         packet.decode()  # which tells the decoder its rate and channels
                 if self._choose(number) is not None:
                     break
             self.container.seek(self.container.start_time or 0)
 
-    def _choose(self, number: int | None) -> int | None:
+    def _choose_of_the_first(self, passing_over: Container[int]) -> int | None:
+        """Joined transport streams list tracks that play one after another."""
+        streams = self.container.streams.audio
+        id_of = {each.index: each.id for each in streams if each.id not in passing_over}
+        packets = self.container.demux(tuple(id_of)) if id_of else ()
+        ids = [id_of[each.stream_index] for each in islice(packets, _FIRST_PACKETS) if each.size]
+        while ids and ids[-1] != ids[0]:
+            ids.pop()
+        self._reopen(_BY_INDEX)
+        if self._choose(None, ids) is None:
+            self._find_late_sound(None)
+        return self._choose(None, ids)
+
+    def _choose(self, number: int | None, ids: Container[int] | None = None) -> int | None:
         ranks = {
             index: (bool(stream.disposition & Disposition.default), stream.codec_context.channels)
             for index, stream in enumerate(self.container.streams.audio)
-            if number in (None, index) and _is_decodable(stream)
+            if number in (None, index)
+            and _is_decodable(stream)
+            and (ids is None or stream.id in ids)
         }
         return max(ranks, key=ranks.__getitem__, default=None)
 

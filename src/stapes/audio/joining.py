@@ -1,0 +1,51 @@
+"""Opening a file, and in turn each file that is joined to its end."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from typing import BinaryIO
+
+from stapes.audio.decoding import Decoder
+from stapes.audio.ogg import end_at_next_link
+from stapes.audio.parts import Part
+from stapes.audio.sizes import check_sizes
+from stapes.audio.timeline import OnDamage
+from stapes.audio.tracks import OpenTrack
+from stapes.errors import StapesError
+
+_HEADER_BYTES = 1 << 14
+"""A recorder that stops as it starts leaves a header with no sound, of at most this size."""
+
+
+def open_part(file: BinaryIO, start: int, stop: int, suffix: str, number: int | None) -> OpenTrack:
+    """A track of the file that begins at ``start``."""
+    part = Part(file, start, stop)
+    if part.read(0, 4) == b"OggS":
+        end_at_next_link(part)
+    else:
+        check_sizes(part)
+    return OpenTrack(part, suffix, number)
+
+
+def decoders(
+    first: OpenTrack, size: int, number: int | None, on_damage: OnDamage
+) -> Iterator[Decoder]:
+    """One for each part. Where a part ends is known only once its decoder has been read."""
+    decoder = Decoder(first)
+    yield decoder
+    while (start := decoder.track.part.stop) < size:
+        file, is_broadcast = first.part.file, decoder.track.kind == "mpegts"
+        try:
+            if is_broadcast:
+                track = OpenTrack(
+                    Part(file, start, size, "mpegts"), "", None, decoder.packets.beside
+                )
+            else:
+                track = open_part(file, start, size, first.suffix, number)
+        except StapesError as error:
+            if size - start > _HEADER_BYTES and (decoder.packets.goes_on or not is_broadcast):
+                on_damage(math.nan, f"a file is joined to it: {error}", True)
+            return
+        with closing(track):
+            decoder = Decoder(track)
+            yield decoder
