@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import TypeAlias
 
 import av
@@ -47,31 +47,13 @@ def pieces_after_a_seek(
                 if not _is_on_time(source, landing):
                     return None
                 pieces = decoded(chain([landing], packets), False)
-                first = next((piece for piece in pieces if piece[0] is not None), None)
-                if first and first[2] and (first[0] or 0) <= target - LEAD_SECONDS / 2:
-                    return _just_before(wanted_from, chain([first], pieces), reached)
+                # The first frame only warms the decoder, and its timestamp may be wrong.
+                later = (each for each in islice(pieces, 1, None) if (each[0] or 0) >= reached)
+                time, seconds, frame, _ = next(later, (None, 0.0, None, None))
+                if time and frame and time <= target - LEAD_SECONDS / 4:
+                    return chain([(time, seconds, frame, SOUGHT)], pieces)
         lead *= 4
     return None
-
-
-def _just_before(wanted_from: float, pieces: Iterator[Piece], reached: float) -> Iterator[Piece]:
-    """Leave out the pieces that only warm the decoder, but for the last, which tells the time."""
-    latest: list[Piece] = []
-    for piece in pieces:
-        time, seconds, frame, _ = piece
-        if frame is None:
-            continue
-        if time is None:
-            latest += [piece] * bool(latest)
-        elif time + seconds > wanted_from:
-            latest.append(piece)
-            break
-        elif time > reached - seconds / 2:
-            latest = [piece]
-    if latest:
-        yield (*latest[0][:3], SOUGHT)
-    yield from latest[1:]
-    yield from pieces
 
 
 def _is_on_time(source: Packets, landing: Packet) -> bool:
