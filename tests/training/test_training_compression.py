@@ -48,7 +48,7 @@ def full():
 @pytest.fixture
 def stage(model, tmp_path):
     rows = toy_rows(model.frontend, 128), toy_rows(model.frontend, 128, seed=1)
-    bench = Bench(lambda _: rows, World(), 0, model, tmp_path / "checkpoint", "study", tmp_path)
+    bench = Bench(lambda _: rows, None, World(), 0, model, tmp_path, tmp_path)
     return lambda settings, start=None: run_stage(settings, start or Trained(model), bench)
 
 

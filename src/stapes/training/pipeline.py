@@ -14,13 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from stapes import model_file
+from stapes.corpus.settings import SceneSettings
 from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
 from stapes.model import Model, load_model
 from stapes.model_file.layers import Frontend
 from stapes.model_file.weights import FloatModel, load_weights
 from stapes.training.comparison import compare
-from stapes.training.examples import build_examples
+from stapes.training.examples import build_examples, cached_corpus, held_out_examples
 from stapes.training.loop.rows import Rows
 from stapes.training.loop.world import World
 from stapes.training.names import stage_name
@@ -78,6 +79,11 @@ def run_recipe(
                 mixed[own] = Rows.from_examples(train, own), Rows.from_examples(held, own)
         return mixed[frontend]
 
+    def held_out(frontend: Frontend, scenes: SceneSettings) -> Rows:
+        corpus = cached_corpus(recipe.data, cache, jobs)[1]
+        examples = held_out_examples(corpus, scenes, [frontend], cache, jobs)
+        return Rows.from_examples(examples[frontend], frontend)
+
     first, unpruned, reports, predictions = model, None, [], None
     for index, stage in enumerate(recipe.stages):
         world.say(f"{name}: stage {index + 1} of {len(recipe.stages)}, {stage.kind}")
@@ -87,9 +93,8 @@ def run_recipe(
         teacher = teachers.get(training.teacher or "") if training else None
         teacher = teacher or unpruned or model.weights
         seed = recipe.seed * 1000 + index
-        model, report, record = _run_or_recall(
-            stage, model, teacher, rows, seed, output / f"{name}.work", cache, world
-        )
+        bench = Bench(rows, held_out, world, seed, teacher, cache, output / f"{name}.work")
+        model, report, record = _run_or_recall(stage, model, bench)
         scores = ", ".join(
             f"{key} {value:.4f}" for key, value in report["validation"].items() if key in _SAID
         )
@@ -144,40 +149,39 @@ def _miner(weights: Path) -> Model:
     return load_model(path)
 
 
-def _run_or_recall(
-    stage: Stage,
-    model: Trained,
-    teacher: FloatModel,
-    rows: Callable[[Frontend], tuple[Rows, Rows]],
-    seed: int,
-    work: Path,
-    cache: Path,
-    world: World,
-) -> tuple[Trained, Report, Path]:
-    frontend = model.weights.frontend
+def _recalled(record: Path) -> tuple[Trained, Report] | None:
+    """A finished stage, unless its files are missing or damaged."""
+    try:
+        report = json.loads(record.read_text(encoding="utf-8"))
+        return (Trained.load(record), report) if "validation" in report else None
+    except (OSError, ValueError, TypeError, StapesError):
+        return None
+
+
+def _run_or_recall(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Report, Path]:
+    frontend, world = model.weights.frontend, bench.world
     if isinstance(stage, Widen) and frontend.family == "window":
         frontend = window_frontend(stage.context_ms)
-    inputs = [model.digest(), Trained(teacher).digest(), [r.digest for r in rows(frontend)], seed]
+    scenes = [rows.digest for rows in bench.rows(frontend)]
+    inputs = [model.digest(), Trained(bench.teacher).digest(), scenes, bench.seed]
     inputs += ["bfloat16"] * world.bfloat16 + ["fused"] * world.fused
     key = stage_name(inputs, stage)
     # A search may be given more trials, or more workers, and carry on from the same storage.
     study = stage_name(inputs, stage, ignored=("trials", "storage"))
-    record = work / f"{stage.kind}-{key}.json"
-    checkpoint = record.with_suffix(".checkpoint")
-    finished = record.exists()
+    bench = replace(bench, name=f"{stage.kind}-{key}", study=study)
+    record = bench.checkpoint.with_suffix(".json")
+    finished = _recalled(record)
     world.wait()
     if finished:
         world.say("  already done")
     elif world.leads or (training_of(stage) and not isinstance(stage, Prune)):
         started = time.monotonic()
-        model, report = run_stage(
-            stage, model, Bench(rows, world, seed, teacher, checkpoint, study, cache)
-        )
+        model, report = run_stage(stage, model, bench)
         if world.leads:
             model.save(record)
             report["seconds"] = round(time.monotonic() - started, 1)
             write_file(record, json.dumps(report), force=True)
-            checkpoint.unlink(missing_ok=True)
+            bench.checkpoint.unlink(missing_ok=True)
     world.wait()
     return Trained.load(record), json.loads(record.read_text(encoding="utf-8")), record
 

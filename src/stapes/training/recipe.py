@@ -71,6 +71,23 @@ class Recipe(Table):
         return settings
 
 
+def recipe_folder() -> Path:
+    """The recipes that come with Stapes: a checkout's, else the wheel's copy."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "recipes" if (package / "recipes").is_dir() else package.parents[1] / "recipes"
+
+
+def find_recipe(recipe: str) -> Path:
+    """The file for a shipped recipe's name, or for a path. A name wins; ``./tiny`` is a path."""
+    shipped = {path.stem: path for path in sorted(recipe_folder().glob("*.toml"))}
+    path = shipped.get(recipe.lower()) or Path(recipe).expanduser()
+    if not path.is_file():
+        raise StapesError(
+            f"'{recipe}' is neither a recipe file nor a shipped recipe ({', '.join(shipped)})"
+        )
+    return path
+
+
 def load_recipe(path: Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """Read a recipe, whose own paths are relative to its folder.
 

@@ -170,6 +170,17 @@ class Quantise(Table):
         return self
 
 
+class Evidence(Table):
+    """What asking for evidence may cost. Within this, the fewest false segments are chosen."""
+
+    words: Share = 0.985
+    """The share of single words that must still be found."""
+    speech_lost: Share = 0.005
+    added_delay_ms: NonNegativeFloat = 48
+    scenes: PositiveInt = 3000
+    """Of held-out words and sounds."""
+
+
 class Calibrate(Table):
     """Shift the output so that ``threshold`` flags a given share of the validation negatives."""
 
@@ -178,6 +189,7 @@ class Calibrate(Table):
     threshold: OpenShare = 0.5
     max_raise: NonNegativeFloat = 1.0
     """In logits. Easy negatives would otherwise lift every score until they too were flagged."""
+    evidence: Evidence | None = None
 
 
 NetworkSettings = Annotated[StreamingNetwork | WindowNetwork, Field(discriminator="family")]

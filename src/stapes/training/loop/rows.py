@@ -44,6 +44,8 @@ class Rows:
     targets: Array
     labels: Array
     negative: Array
+    scene_steps: int = 0
+    """Steps in a scene, while the rows still make up whole scenes."""
     _resident: dict[torch.device, Tensor] = field(default_factory=dict)
 
     @classmethod
@@ -56,6 +58,7 @@ class Rows:
             examples.targets.reshape(-1, decisions),
             examples.labels.reshape(-1, decisions),
             np.repeat(examples.negative, steps // decisions)[:, None],
+            steps,
         )
 
     def __len__(self) -> int:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from stapes.model_file.layers import LOGIT_SCALE, IntegerModel, real_factor
 from stapes.model_file.weights import FloatModel
+from stapes.training.segmenting import Rule
 from stapes.training.settings import Calibrate
+from stapes.training.trained import Trained
 
 
 def threshold_logit(settings: Calibrate) -> float:
@@ -38,3 +40,16 @@ def shift_integer(model: IntegerModel, shifts: Sequence[float]) -> IntegerModel:
     *backbone, last = model.layers
     change = np.floor(np.array(shifts) / LOGIT_SCALE / real_factor(last.multiplier, last.shift))
     return replace(model, layers=(*backbone, replace(last, bias=(last.bias + change).astype("i4"))))
+
+
+def with_rule(model: Trained, rule: Rule) -> Trained:
+    """The model with this rule as its default."""
+    weights, integer = model.weights, model.integer
+    if weights.second_look_steps:
+        shifts = 0, 0, rule.second_look_shift
+        weights, integer = shift_float(weights, shifts), integer and shift_integer(integer, shifts)
+    evidence, weight = rule.min_evidence, rule.second_look_weight
+    return Trained(
+        replace(weights, min_evidence=evidence, second_look_weight=weight),
+        integer and replace(integer, min_evidence=evidence, second_look_weight=weight),
+    )

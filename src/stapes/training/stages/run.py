@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stapes.corpus.settings import SceneSettings
 from stapes.errors import StapesError
 from stapes.files import atomic_path
 from stapes.model_file.layers import LOGIT_SCALE, SAMPLE_RATE, Frontend
@@ -26,7 +27,9 @@ from stapes.training.network.modules import (
     refresh_norms,
 )
 from stapes.training.network.simulation import SimulatedModel
-from stapes.training.settings import Calibrate, Prune, Quantise, Reset, Stage, Training, Widen
+from stapes.training.segmenting import Hearing
+from stapes.training.stages.evidence import Trials, choose_rule
+from stapes.training.settings import Calibrate, Evidence, Prune, Quantise, Reset, Stage, Training, Widen
 from stapes.training.stages import calibrate
 from stapes.training.stages.prune import group_widths, prune, widths_from_ratios, widths_within
 from stapes.training.stages.quantise import quantise
@@ -42,12 +45,19 @@ class Bench:
     """What a stage works with. ``rows`` gives a frontend's training and validation rows."""
 
     rows: Callable[[Frontend], tuple[Rows, Rows]]
+    held_out: Callable[[Frontend, SceneSettings], Rows]
+    """Other scenes from the validation side."""
     world: World
     seed: int
     teacher: FloatModel
-    checkpoint: Path
-    study: str
     cache: Path
+    work: Path
+    name: str = "stage"
+    study: str = "study"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.work / f"{self.name}.checkpoint"
 
     @property
     def predictions(self) -> Path:
@@ -73,6 +83,8 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
             model, report = _quantise(stage, weights, bench)
         case Calibrate():
             model, report = _calibrate(stage, model, bench)
+            if stage.evidence:
+                model, report["evidence"] = _choose_evidence(stage.evidence, model, bench)
     _, validation = bench.rows(model.weights.frontend)
     check_alive(model.module(), validation.sample())
     report["validation"] = measure(model.module(), validation, bench.world.device)
@@ -190,7 +202,9 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
         return round(float(np.mean(output(logits, SETTLED) >= calibrate.threshold_logit(stage))), 6)
 
     def shifts_for(logits: Array, resolution: float) -> list[float]:
-        return [calibrate.find_shift(each, stage, resolution) for each in np.moveaxis(logits, 2, 0)]
+        """A second look moves with the settled output."""
+        own = [calibrate.find_shift(output(logits, k), stage, resolution) for k in (LIVE, SETTLED)]
+        return [*own, own[SETTLED]][: logits.shape[-1]]
 
     logits = validation.logits(model.module(), device)
     before = logits[negative]
@@ -217,3 +231,25 @@ def _calibrate(stage: Calibrate, model: Trained, bench: Bench) -> tuple[Trained,
         "false_alarms_after": flagged(negatives(result)),
         "before": score(logits, validation),
     }
+
+
+def _choose_evidence(limits: Evidence, model: Trained, bench: Bench) -> tuple[Trained, Report]:
+    weights = model.weights
+
+    def alone(no_speech_share: int) -> Rows:
+        count = -(-limits.scenes * (1 + no_speech_share) // 3)
+        scenes = SceneSettings(style="alone", no_speech_share=no_speech_share, validation_count=count)
+        return bench.held_out(weights.frontend, scenes)
+
+    hearings = (
+        Hearing(weights, rows.logits(model.module(), bench.world.device), rows)
+        for rows in (bench.rows(weights.frontend)[1], alone(0), alone(1))
+    )
+    rule, report = choose_rule(Trials(*hearings), limits, bool(weights.second_look_steps))
+    before, after = report["without_evidence"], report["with_evidence"]
+    bench.world.say(
+        f"  min_evidence {rule.min_evidence}: false segments from {before['false_segments']} to"
+        f" {after['false_segments']}, single words from {before['single_words_found']:.1%} to"
+        f" {after['single_words_found']:.1%}"
+    )
+    return calibrate.with_rule(model, rule), report
