@@ -107,7 +107,7 @@ def command(
     stapes train fine-tune --start tiny --recordings FOLDER
     """
     require("train", "torch", "pydantic", "safetensors")
-    from stapes.training.recipe import FOLDER_KEYS, Recipe, load_recipe, parse_override
+    from stapes.training.recipe import FOLDER_KEYS, Recipe, find_recipe, load_recipe, parse_override
 
     folders = zip(FOLDER_KEYS, (speech, noise, music, rooms, recordings, wordless), strict=True)
     given: dict[str, Any] = {f"data.{key}": paths for key, paths in folders} | {
@@ -119,7 +119,8 @@ def command(
         key: value for key, value in given.items() if value not in (None, [])
     }
     overrides |= dict(map(parse_override, settings))
-    named = {name or file.stem: (file, load_recipe(file, overrides)) for file in map(path, recipes)}
+    files = map(find_recipe, recipes)
+    named = {name or file.stem: (file, load_recipe(file, overrides)) for file in files}
     if len(named) < len(recipes):
         raise StapesError("these recipes would write models of the same name")
     if any(stage.kind == "prune" for _, recipe in named.values() for stage in recipe.stages):
