@@ -4,19 +4,22 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
+from stapes.corpus.labellers import Column
 from stapes.corpus.readers import list_clips
 from stapes.corpus.settings import DataSettings
 from stapes.corpus.signals import SCENE_FRAMES, Rng
 from stapes.corpus.store import Role, StoredClip, store_clips
 from stapes.errors import StapesError
+from stapes.labels.grid import runs
 from stapes.model import Model
 
 _HOLDS_SPEECH = 0.98
@@ -76,6 +79,23 @@ class Corpus:
         """The speech clips that hold only a word or so."""
         short = [clip for clip in self.speech.clips if clip.speech_frames <= _WORD_FRAMES]
         return Pool(short, "speech")
+
+    @cached_property
+    def recorded_talk(self) -> Pool:
+        """The pieces of the recordings in which somebody speaks."""
+        pieces = self.recordings.clips
+        return Pool([c for c in pieces if c.scores()[:, Column.LABEL].sum() >= 20], "recordings")
+
+    @cached_property
+    def recorded_noise(self) -> Pool:
+        """The stretches of the recordings that are well clear of speech."""
+        stretches = [
+            replace(piece, first_frame=piece.first_frame + first, frames=last - first)
+            for piece in self.recordings.clips
+            for first, last in runs(maximum_filter1d(piece.scores()[:, Column.LABEL], 61) == 0)
+            if last - first >= 100
+        ]
+        return Pool(stretches, "recordings")
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.miner.data if self.miner else b"")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stapes.audio.reading import to_int16
-from stapes.corpus import background, codecs, microphone, mining, rooms, synthetic, voices
+from stapes.corpus import adapting, background, codecs, microphone, mining, rooms, synthetic, voices
 from stapes.corpus.labellers import Column
 from stapes.corpus.lone import lone_sounds
 from stapes.corpus.pools import Corpus
@@ -185,7 +185,9 @@ def _lone(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Sc
 def _alone(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
     """Single words, or one kind of sound that is not speech, with nothing else but faint hiss."""
     talk, kind = Talk.silent(), rng.random()
-    if speaks:
+    if speaks and not corpus.speech and corpus.recorded_talk:
+        return Scene(*adapting.words_in_quiet(rng, corpus))
+    if speaks and corpus.speech:
         talk = lone_sounds(rng, corpus, 1, syllable_share=0.1)
         audio = filtered(talk.audio, band_curve(20, 3900 if kind < 0.5 else 7900))
     elif kind < 0.4 and corpus.wordless:
@@ -251,14 +253,20 @@ def _recording(rng: Rng, corpus: Corpus) -> Scene:
 def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
     """One scene, decided wholly by ``rng``."""
     speaks = rng.random() >= settings.no_speech_share
+    if settings.style == "alone":
+        return _alone(rng, corpus, speaks)
     if chance(rng, settings.rehearsal_share):
-        return Scene(rehearsal(rng, corpus, speaks), Talk.silent().scores, rehearsed=True)
+        curt = speaks and chance(rng, settings.rehearsed_word_share) and corpus.recorded_talk
+        samples = (
+            adapting.words_in_quiet(rng, corpus)[0] if curt else rehearsal(rng, corpus, speaks)
+        )
+        return Scene(samples, Talk.silent().scores, rehearsed=True)
+    if chance(rng, settings.remixed_share) and corpus.recorded_noise:
+        return Scene(*adapting.in_place(rng, corpus, speaks))
     if corpus.recordings and (
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):
         return _recording(rng, corpus)
-    if settings.style == "alone":
-        return _alone(rng, corpus, speaks)
     if not speaks and chance(rng, settings.signal_share):
         return _signals(rng, corpus, settings)
     if not speaks and corpus.music and chance(rng, settings.telephone_share):

@@ -62,6 +62,8 @@ class SceneSettings(Table):
     validation_count: int = Field(default=1000, ge=1, le=100_000)
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
+    remixed_share: Share = 0.0
+    rehearsed_word_share: Share = 0.0
     rehearsal_share: Share = 0.0
     murmur_share: Share = 0.0
     distant_share: Share = 0.12

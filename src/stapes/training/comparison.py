@@ -1,13 +1,13 @@
 """What adapting a model has changed, on audio that it did not learn from."""
 
-from pathlib import Path
+from collections.abc import Callable
 
 from stapes.corpus.settings import SceneSettings
-from stapes.training.examples import cached_corpus, held_out_examples
+from stapes.model_file.layers import Frontend
 from stapes.training.loop.rows import Rows
-from stapes.training.loop.validation import measure
+from stapes.training.loop.validation import score
 from stapes.training.loop.world import World
-from stapes.training.recipe import Recipe
+from stapes.training.segmenting import Hearing, Rule
 from stapes.training.trained import Trained
 
 Figures = dict[str, dict[str, float]]
@@ -15,32 +15,45 @@ Figures = dict[str, dict[str, float]]
 _SCENES = 120
 _SETS = {
     "recordings": SceneSettings(validation_count=_SCENES, recordings_share=1),
+    "words": SceneSettings(validation_count=_SCENES, style="alone", no_speech_share=0),
     "other_sounds": SceneSettings(validation_count=_SCENES, rehearsal_share=1, no_speech_share=1),
 }
 _LINES = (
-    ("recordings", "auc", "your held-out recordings, AUC", ".4f"),
-    ("recordings", "recall", "their speech that is flagged", ".1%"),
-    ("recordings", "false_positives", "the rest of them that is flagged", ".1%"),
-    ("other_sounds", "false_alarms", "made-up noise and music that is flagged", ".1%"),
+    ("recordings", "false_segments", "false segments in your recordings", "d"),
+    ("recordings", "speech_kept", "their speech that is kept (recall)", ".1%"),
+    ("recordings", "auc", "their AUC", ".4f"),
+    ("words", "turns_found", "single words found", ".1%"),
+    ("other_sounds", "false_segments", "false segments in made-up sounds", "d"),
 )
 
 
+def _figures(model: Trained, rows: Rows, world: World) -> dict[str, float]:
+    logits = rows.logits(model.module(), world.device)
+    outcome = Hearing(model.weights, logits, rows).outcome(Rule.of(model.weights))
+    of_speech = {"speech_kept": outcome.speech_kept, "turns_found": outcome.turns_found}
+    figures = score(logits, rows) | {"false_segments": outcome.false_segments}
+    return figures | of_speech if rows.labels.any() else figures
+
+
 def compare(
-    before: Trained, after: Trained, recipe: Recipe, cache: Path, jobs: int, world: World
+    before: Trained,
+    after: Trained,
+    held_out: Callable[[Frontend, SceneSettings], Rows],
+    world: World,
 ) -> dict[str, Figures]:
     """Print the figures of both models, and return them."""
-    figures: dict[str, Figures] = {"before": {}, "after": {}}
-    frontends = {model.weights.frontend for model in (before, after)}
-    _, held_out = cached_corpus(recipe.data, cache, jobs)
-    for name, scenes in _SETS.items():
-        examples = held_out_examples(held_out, scenes, frontends, cache, jobs)
-        for when, model in (("before", before), ("after", after)):
-            frontend = model.weights.frontend
-            rows = Rows.from_examples(examples[frontend], frontend)
-            figures[when][name] = measure(model.module(), rows, world.device)
-    world.say(f"{'':42}{'before':>8}{'after':>8}")
+    figures = {
+        when: {
+            name: _figures(model, held_out(model.weights.frontend, scenes), world)
+            for name, scenes in _SETS.items()
+        }
+        for when, model in (("before", before), ("after", after))
+    }
+    world.say(f"{'On held-out audio':42}{'before':>8}{'after':>8}")
     for name, key, title, style in _LINES:
         if key in figures["before"][name]:
             cells = "".join(f"{figures[when][name][key]:8{style}}" for when in figures)
-            world.say(f"  {title:40}{cells}")
+        else:
+            cells = "  not measured: the held-out audio has too little talk or noise"
+        world.say(f"  {title:40}{cells}")
     return figures

@@ -9,7 +9,7 @@ read. A second run therefore picks up after the last stage that is finished and 
 import json
 import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
 from stapes.model import Model, load_model
 from stapes.model_file.layers import Frontend
-from stapes.model_file.weights import FloatModel, load_weights
+from stapes.model_file.weights import load_weights
 from stapes.training.comparison import compare
 from stapes.training.examples import build_examples, cached_corpus, held_out_examples
 from stapes.training.loop.rows import Rows
@@ -118,7 +118,7 @@ def run_recipe(
     }
     if world.leads:
         if recipe.start and recipe.data.recordings:
-            result["comparison"] = compare(first, model, recipe, cache, jobs, world)
+            result["comparison"] = compare(first, model, held_out, world)
         _write_outputs(model, result, predictions, output)
     return result
 

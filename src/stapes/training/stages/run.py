@@ -28,9 +28,18 @@ from stapes.training.network.modules import (
 )
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.segmenting import Hearing
-from stapes.training.stages.evidence import Trials, choose_rule
-from stapes.training.settings import Calibrate, Evidence, Prune, Quantise, Reset, Stage, Training, Widen
+from stapes.training.settings import (
+    Calibrate,
+    Evidence,
+    Prune,
+    Quantise,
+    Reset,
+    Stage,
+    Training,
+    Widen,
+)
 from stapes.training.stages import calibrate
+from stapes.training.stages.evidence import Trials, choose_rule
 from stapes.training.stages.prune import group_widths, prune, widths_from_ratios, widths_within
 from stapes.training.stages.quantise import quantise
 from stapes.training.trained import Trained
@@ -238,7 +247,9 @@ def _choose_evidence(limits: Evidence, model: Trained, bench: Bench) -> tuple[Tr
 
     def alone(no_speech_share: int) -> Rows:
         count = -(-limits.scenes * (1 + no_speech_share) // 3)
-        scenes = SceneSettings(style="alone", no_speech_share=no_speech_share, validation_count=count)
+        scenes = SceneSettings(
+            style="alone", no_speech_share=no_speech_share, validation_count=count
+        )
         return bench.held_out(weights.frontend, scenes)
 
     hearings = (
