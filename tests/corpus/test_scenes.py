@@ -158,7 +158,7 @@ def test_mined_scenes_fool_the_miner_more(sides):
     def mistaken(corpus):
         mixed = scenes(corpus, 60, no_speech_share=1, mined_share=1, lookalike_share=0)
         assert not any(scene.scores.any() for scene in mixed)
-        return np.mean([Scorer("nano").push(scene.samples) for scene in mixed])
+        return np.mean([Scorer("nano", sample_rate=16_000).push(scene.samples) for scene in mixed])
 
     assert mistaken(replace(sides[0], miner=load_model("nano"))) > 1.5 * mistaken(sides[0])
 

@@ -10,7 +10,6 @@ from toy_examples import toy_model, toy_rows, untrained
 
 from stapes import model_file
 from stapes.errors import StapesError
-from stapes.model import load_model
 from stapes.model_file.features import engine_features
 from stapes.model_file.layers import real_factor
 from stapes.scoring import Scorer
@@ -165,7 +164,7 @@ def test_the_engine_agrees_with_the_simulation(model, bits, conversation, tmp_pa
         features = features.transpose(0, 1)
     integer, _ = quantise(refresh_norms(model, features), features, bits)
     Trained(model, integer).save(tmp_path / "model")
-    probabilities = Scorer(load_model(tmp_path / "model.stapes")).push(conversation)
+    probabilities = Scorer(tmp_path / "model.stapes", sample_rate=16_000).push(conversation)
     simulated = SimulatedModel(integer)(features).detach().sigmoid().flatten().numpy()
     assert simulated.std() > 0.1
     assert np.abs(probabilities - simulated).mean() < 0.01

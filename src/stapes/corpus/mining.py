@@ -6,6 +6,7 @@ from stapes.audio.reading import to_int16
 from stapes.corpus import background, synthetic
 from stapes.corpus.pools import Corpus
 from stapes.corpus.signals import Audio, Rng, gain, levelled, white
+from stapes.model_file.layers import SAMPLE_RATE
 from stapes.scoring import Scorer
 
 _CANDIDATES = 5
@@ -28,6 +29,6 @@ def hard_negative(rng: Rng, corpus: Corpus) -> Audio:
 
     def mistaken(track: Audio) -> float:
         samples = to_int16(track * np.float32(gain(-24)) + hiss)
-        return float(np.square(Scorer(corpus.miner).push(samples)).mean())
+        return float(np.square(Scorer(corpus.miner, sample_rate=SAMPLE_RATE).push(samples)).mean())
 
     return max((_candidate(rng, corpus) for _ in range(_CANDIDATES)), key=mistaken)
