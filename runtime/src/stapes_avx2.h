@@ -7,6 +7,15 @@
 #if STAPES_AVX2
 #include <immintrin.h>
 
+/* Older clang-cl leaves out of <immintrin.h> all that no flag has enabled. The order matters. */
+#if defined(__clang__) && defined(_MSC_VER)
+#include <smmintrin.h>
+
+#include <avxintrin.h>
+
+#include <avx2intrin.h>
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define STAPES_AVX2_KERNEL static __attribute__((target("avx2")))
 #define STAPES_AVX2_HELPER static inline __attribute__((target("avx2"), always_inline))
