@@ -25,3 +25,6 @@ endif()
 install(TARGETS _engine LIBRARY DESTINATION stapes)
 # `stapes export --format c` copies these.
 install(DIRECTORY runtime/include runtime/src DESTINATION stapes/runtime)
+# `stapes train NAME` reads these.
+file(GLOB recipes CONFIGURE_DEPENDS recipes/*.toml)
+install(FILES ${recipes} DESTINATION stapes/recipes)
