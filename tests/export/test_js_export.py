@@ -165,6 +165,64 @@ def test_settings_gaps_channels_and_bytes_act_as_in_python(
     assert any(pairs for pairs, *_ in compare(exported, tmp_path, jobs)[0]["states"])
 
 
+@pytest.fixture(scope="module")
+def second_look_model(tmp_path_factory):
+    """Its scores hover near the threshold, so that evidence decides."""
+    looks = {"settled_steps": 3, "second_look_steps": 9, "second_look_weight": 4}
+    path = tmp_path_factory.mktemp("looks") / "model.stapes"
+    path.write_bytes(encode(random_frugal_model(2, **looks, min_evidence=0.3)))
+    return path
+
+
+def test_each_setting_changes_the_results_as_it_does_in_python(
+    exported, tmp_path, second_look_model, conversation
+):
+    speech = conversation[:128_000]
+    samples = np.concatenate([speech, speech // 60, np.zeros(64_000, np.int16), speech])
+    actions = [*pushes(len(samples), 2), ["flush"]]
+    ways = [
+        {},
+        {"min_evidence": 7.0005},
+        {"pad_start_seconds": 0.3, "pad_seconds": 0},
+        {"pad_end_seconds": 0.3, "pad_seconds": 0},
+        {"ignore_below_db": 19.5},
+    ]
+    changes = [{"ignore_below_db": 10, "pad_end_seconds": 0.2}, {"pad_seconds": 0.05}]
+    changes += [{"ignore_below_db": None, "min_evidence": 0}]
+    changing = [each for i, a in enumerate(actions) for each in (["configure", changes[i % 3]], a)]
+    jobs = [("tiny", samples, actions, {"sample_rate": 16_000} | way) for way in ways]
+    for model in ("tiny", second_look_model):
+        options = {"sample_rate": 16_000, "min_silence_seconds": 0.1}
+        jobs += [(model, samples, each, options) for each in (actions, changing)]
+    results = compare(exported, tmp_path, jobs)[: len(ways)]
+    assert len({str(result["states"]) for result in results}) == len(ways)
+
+
+def test_stored_scores_keep_the_second_look_and_the_models_evidence(
+    exported, tmp_path, second_look_model, conversation
+):
+    conversation.tofile(tmp_path / "audio.raw")
+    program = """const { probabilities, segment } = await import("./stapes.js");
+        const { readFileSync } = await import("node:fs");
+        const [model, path] = process.argv.slice(1);
+        const samples = new Int16Array(new Uint8Array(readFileSync(path)).buffer);
+        const scored = structuredClone(await probabilities(samples, { sampleRate: 16000, model }));
+        const times = async (given) =>
+            (await segment(given, { minSilenceSeconds: 0.1 })).map(Object.values);
+        const parts = [{}, { secondLooks: undefined }, { model: undefined }];
+        const found = [];
+        for (const part of parts) found.push(await times({ ...scored, ...part }));
+        console.log(JSON.stringify(found));"""
+    model = second_look_model
+    printed = node(
+        "--input-type=module", "-e", program, model, tmp_path / "audio.raw", cwd=exported
+    )
+    whole, one_look, no_model = json.loads(printed)
+    wanted = stapes.detect(conversation, 16_000, model=model, min_silence_seconds=0.1)
+    assert whole == [list(segment) for segment in wanted]
+    assert whole != one_look != no_model
+
+
 def test_the_manuals_program_runs_inside_a_commonjs_project(tmp_path, conversation):
     need_program("node")
     (tmp_path / "package.json").write_text('{"type": "commonjs"}')

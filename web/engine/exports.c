@@ -20,7 +20,7 @@ typedef struct {
 
 static float audio[BLOCK_BYTES / sizeof(float) + 4];
 static int16_t workspace[(2 + MOST_UPSAMPLING) * BLOCK_FRAMES + STAPES_INPUT_MIN_ROOM];
-static uint16_t codes[BLOCK_STEPS];
+static uint16_t codes[2 * BLOCK_STEPS]; /* a settled probability and a second look for each step */
 static stapes_event events[3 * BLOCK_STEPS];
 static stapes_model model;
 static uint32_t tail;
@@ -44,6 +44,10 @@ const char *EXPORT(load)(size_t size) {
 uint32_t EXPORT(stepSamples)(void) { return model.frontend.step_samples; }
 uint32_t EXPORT(settledSteps)(void) { return model.settled_steps; }
 uint32_t EXPORT(parameters)(void) { return model.parameters; }
+uint32_t EXPORT(lagSteps)(void) { return stapes_model_lag(&model); }
+uint32_t EXPORT(secondLookWeight)(void) { return model.second_look_weight; }
+uint32_t EXPORT(minEvidence)(void) { return model.min_evidence; }
+int EXPORT(isWindow)(void) { return model.frontend.family == STAPES_WINDOW; }
 
 size_t EXPORT(streamSize)(uint32_t rate, size_t count) {
     return offsetof(stream, scorers) + channels_size(&model, rate, count);
@@ -51,8 +55,12 @@ size_t EXPORT(streamSize)(uint32_t rate, size_t count) {
 
 void EXPORT(streamStart)(stream *s, uint32_t rate, size_t count) {
     stapes_segmenter_init(&s->segmenter, model.frontend.step_samples, NULL);
+    stapes_segmenter_expect(&s->segmenter, stapes_model_lag(&model), model.second_look_weight,
+                            model.min_evidence);
     channels_init(&s->scorers, &model, rate, 0, count);
 }
+
+int EXPORT(ignoreBelow)(stream *s, uint32_t db) { return channels_ignore_below(&s->scorers, db); }
 
 void EXPORT(reset)(stream *s) {
     stapes_segmenter_reset(&s->segmenter, 0);
@@ -80,11 +88,11 @@ size_t EXPORT(score)(stream *s, size_t frames, char type, int planar) {
                           .sample_stride = (ptrdiff_t)(planar ? width : width * count),
                           .channel_stride = (ptrdiff_t)(planar ? width * frames : width),
                           .type = type};
-    return channels_push(&s->scorers, &pcm, workspace, CHANNELS_SETTLED, codes);
+    return channels_push(&s->scorers, &pcm, workspace, CHANNELS_LOOKS, codes);
 }
 
 size_t EXPORT(finish)(stream *s, double lost) {
-    return channels_finish(&s->scorers, (uint64_t)lost, CHANNELS_SETTLED, codes, &tail);
+    return channels_finish(&s->scorers, (uint64_t)lost, CHANNELS_LOOKS, codes, &tail);
 }
 
 uint32_t EXPORT(tailSamples)(void) { return tail; }
@@ -92,24 +100,37 @@ uint32_t EXPORT(newest)(const stream *s) { return s->scorers.newest; }
 
 uint32_t EXPORT(defaultSetting)(size_t index) {
     const stapes_settings s = stapes_default_settings();
-    return (const uint32_t[]){s.start_threshold, s.end_threshold, s.min_speech_samples,
-                              s.min_silence_samples, s.pad_samples}[index];
+    return (const uint32_t[]){s.start_threshold, s.min_speech_samples,
+                              s.min_silence_samples, s.pad_start_samples, s.pad_end_samples}[index];
 }
 
-stapes_segmenter *EXPORT(loneSegmenter)(uint32_t step_samples) {
+stapes_segmenter *EXPORT(loneSegmenter)(uint32_t step_samples, uint8_t lag, uint8_t weight,
+                                        uint16_t evidence) {
     static stapes_segmenter segmenter;
-    return stapes_segmenter_init(&segmenter, step_samples, NULL) ? NULL : &segmenter;
+    stapes_segmenter_init(&segmenter, step_samples, NULL);
+    stapes_segmenter_expect(&segmenter, lag, weight, evidence);
+    return &segmenter;
 }
 
 int EXPORT(configure)(stapes_segmenter *s, uint16_t start, uint16_t end, uint32_t speech,
-                      uint32_t silence, uint32_t pad, uint32_t longest) {
-    const stapes_settings settings = {start, end, speech, silence, pad, longest};
+                      uint32_t silence, uint32_t before, uint32_t after, uint32_t longest,
+                      uint16_t evidence) {
+    const stapes_settings settings = {.start_threshold = start,
+                                      .end_threshold = end,
+                                      .min_speech_samples = speech,
+                                      .min_silence_samples = silence,
+                                      .pad_samples = STAPES_AUTO_SAMPLES,
+                                      .pad_start_samples = before,
+                                      .pad_end_samples = after,
+                                      .max_segment_samples = longest,
+                                      .min_evidence = evidence};
     return stapes_segmenter_configure(s, &settings);
 }
 
 size_t EXPORT(segment)(stapes_segmenter *s, size_t steps) {
     size_t count = 0;
-    for (size_t i = 0; i < steps; i++) count += stapes_segmenter_push(s, codes[i], events + count);
+    for (const uint16_t *pair = codes; pair < codes + 2 * steps; pair += 2)
+        count += stapes_segmenter_push_looks(s, pair[0], pair[1], events + count);
     return count;
 }
 

@@ -9,6 +9,14 @@ export interface Model {
   readonly stepSeconds: number;
   /** How many steps late the settled probability is. */
   readonly settledSteps: number;
+  /** How many steps later still its second look comes, or 0 if it takes none. */
+  readonly lagSteps: number;
+  /** How many times the second look's evidence counts. */
+  readonly secondLookWeight: number;
+  /** Its default for that setting. */
+  readonly minEvidence: number;
+  /** A window model has no memory of earlier audio. */
+  readonly family: "streaming" | "window";
 }
 
 /** An included model's name, or a `.stapes` file: its URL, its path in Node, or its contents. */
@@ -19,8 +27,8 @@ export const modelNames: readonly string[];
 
 export function loadModel(source?: ModelSource): Promise<Model>;
 
-/** How probabilities become segments. */
-export interface Settings {
+/** How audio becomes segments. `null` is a setting's default. */
+export interface Settings extends ScoringSettings {
   /** Speech starts at a probability of at least this. */
   startThreshold?: number;
   /** It pauses below this. By default 0.15 below the start threshold, but at least half of it. */
@@ -29,10 +37,25 @@ export interface Settings {
   minSpeechSeconds?: number;
   /** Shorter pauses end no segment. */
   minSilenceSeconds?: number;
-  /** Added at both ends, where there is room. */
-  padSeconds?: number;
+  /** Sets both of the next two. */
+  padSeconds?: number | null;
+  /** Added before a segment, where there is room. */
+  padStartSeconds?: number | null;
+  /** Added after it. */
+  padEndSeconds?: number | null;
   /** Longer segments are split at the least speech-like point. */
   maxSegmentSeconds?: number | null;
+  /**
+   * A segment is dropped if its logit's height above the start threshold's, summed over its
+   * seconds, is less than this. By default the model's.
+   */
+  minEvidence?: number | null;
+}
+
+/** The settings that change the probabilities themselves. */
+export interface ScoringSettings {
+  /** Talk this far below the main talker's is no speech. From 1 to 90, and off by default. */
+  ignoreBelowDb?: number | null;
 }
 
 export interface AudioOptions {
@@ -45,8 +68,8 @@ export interface AudioOptions {
 }
 
 export interface StreamOptions extends AudioOptions, Settings {
-  /** Gets the settled probabilities, one for each step, in order. */
-  onProbabilities?: (values: Float32Array) => void;
+  /** Gets the settled probabilities, one for each step, in order, and their second looks. */
+  onProbabilities?: (values: Float32Array, secondLooks: Float32Array) => void;
 }
 
 /** Floats run from -1 to 1. Channels are interleaved, or come as one array each. */
@@ -70,7 +93,6 @@ export class Stream {
   static create(options: StreamOptions): Promise<Stream>;
   readonly model: Model;
   readonly sampleRate: number;
-  /** With the defaults filled in. */
   readonly settings: Readonly<Required<Settings>>;
   /** The live probability of speech in the newest step. */
   readonly probability: number;
@@ -107,19 +129,29 @@ export function detect(
 export interface Probabilities {
   /** The settled probability of each whole step. */
   values: Float32Array;
+  /** The second look that came with each value. It is of the step `model.lagSteps` before. */
+  secondLooks?: Float32Array;
+  /** Without it, there is no second look, and `minEvidence` is 0 by default. */
+  model?: Model;
   stepSeconds: number;
   /** Of the audio, in seconds. */
   duration: number;
 }
 
-export function probabilities(audio: Samples, options: AudioOptions): Promise<Probabilities>;
+export function probabilities(
+  audio: Samples,
+  options: AudioOptions & ScoringSettings,
+): Promise<Probabilities>;
 export function probabilities(
   audio: Recording,
-  options?: Pick<AudioOptions, "model">,
+  options?: Pick<AudioOptions, "model"> & ScoringSettings,
 ): Promise<Probabilities>;
 
 /** What `detect` gives with these settings, without scoring the audio again. */
-export function segment(probabilities: Probabilities, settings?: Settings): Promise<Segment[]>;
+export function segment(
+  probabilities: Probabilities,
+  settings?: Omit<Settings, keyof ScoringSettings>,
+): Promise<Segment[]>;
 
 /** `audio` runs from `start` to `end`, which is `segment` and its pre-roll. */
 export interface Utterance extends Segment {

@@ -1,10 +1,10 @@
 // Streams that load their own engine and model, and whole recordings.
 
 import type * as api from "./api.js";
-import { type Engine, ENGINE_RATE, PROBABILITY_ONE } from "./engine.js";
+import { type Engine, ENGINE_RATE, EVIDENCE_ONE, PROBABILITY_ONE } from "./engine.js";
 import { checkRange, refuse } from "./errors.js";
 import { loadEngine, loadModel, type Model } from "./loading.js";
-import { configure, defaultSettings } from "./settings.js";
+import { changed, configureSegmenter, defaultSettings } from "./settings.js";
 import { EngineStream } from "./stream.js";
 
 type Options = Partial<api.StreamOptions>;
@@ -61,34 +61,49 @@ export async function probabilities(
   audio: api.Samples | api.Recording,
   options: Options = {},
 ): Promise<api.Probabilities> {
-  const parts: Float32Array[] = [];
-  const onProbabilities = (values: Float32Array) => parts.push(values);
+  const [first, second]: [Float32Array[], Float32Array[]] = [[], []];
+  const onProbabilities = (values: Float32Array, secondLooks: Float32Array) => {
+    first.push(values);
+    second.push(secondLooks);
+  };
   const { samples, stream } = await open(audio, { ...options, onProbabilities });
   stream.push(samples);
   stream.flush();
+  const join = (parts: Float32Array[]) => new Float32Array(parts.flatMap((part) => [...part]));
   return {
-    values: new Float32Array(parts.flatMap((part) => [...part])),
+    values: join(first),
+    secondLooks: join(second),
+    model: stream.model,
     stepSeconds: stream.model.stepSeconds,
     duration: stream.frames / stream.sampleRate,
   };
 }
 
 export async function segment(
-  { values, stepSeconds, duration }: api.Probabilities,
+  { values, secondLooks, model, stepSeconds, duration }: api.Probabilities,
   settings: api.Settings = {},
 ): Promise<api.Segment[]> {
   const { engine } = await loadEngine();
   const { call, codes } = engine;
   const step = Math.round(checkRange("stepSeconds", stepSeconds, 0.001, 1000) * ENGINE_RATE);
   const samples = Math.floor(checkRange("duration", duration, 0, 2 ** 32) * ENGINE_RATE + 1e-6);
-  const at = call.loneSegmenter(step);
+  if (settings.ignoreBelowDb)
+    refuse("ignoreBelowDb changes the probabilities, so give it to probabilities()");
+  const at = call.loneSegmenter(
+    step,
+    (secondLooks && model?.lagSteps) ?? 0,
+    model?.secondLookWeight ?? 1,
+    Math.round((model?.minEvidence ?? 0) * EVIDENCE_ONE),
+  );
+  const code = (value: unknown) =>
+    Math.min(checkRange("a probability", value, 0, 1) * PROBABILITY_ONE, PROBABILITY_ONE - 1);
   const events: api.SpeechEvent[] = [];
-  configure(engine, at, defaultSettings(engine), settings);
-  for (let start = 0; start < values.length; start += codes.length) {
-    const steps = Math.min(codes.length, values.length - start);
+  configureSegmenter(engine, at, changed(defaultSettings(engine), settings));
+  for (let start = 0; start < values.length; start += codes.length / 2) {
+    const steps = Math.min(codes.length / 2, values.length - start);
     for (let i = 0; i < steps; i++) {
-      const value = checkRange("a probability", values[start + i], 0, 1);
-      codes[i] = Math.min(value * PROBABILITY_ONE, PROBABILITY_ONE - 1);
+      codes[2 * i] = code(values[start + i]);
+      codes[2 * i + 1] = code((secondLooks ?? values)[start + i]);
     }
     engine.collect(call.segment(at, steps), events);
   }

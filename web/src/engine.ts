@@ -5,6 +5,7 @@ import type { SpeechEvent } from "./api.js";
 
 export const ENGINE_RATE = 16000;
 export const PROBABILITY_ONE = 65536;
+export const EVIDENCE_ONE = 1000;
 /** The engine may read, but does not use, a few bytes past a model or a state. */
 const SLACK = 64;
 const PAGE = 65536;
@@ -15,29 +16,35 @@ interface Exports {
   arena(): number;
   /** Where `narrow` and `score` read a block of audio. */
   audioAt(): number;
-  /** Where `score` and `finish` write probabilities, and `segment` reads them. */
+  /** Where `score` and `finish` write two probabilities a step, and `segment` reads them. */
   codesAt(): number;
   blockSteps(): number;
   blockFrames(frameBytes: number): number;
-  /** Checks the model in the arena, for the next five. Returns 0, or the address of a complaint. */
+  /** Checks the model in the arena, for the next nine. Returns 0, or the address of a complaint. */
   load(size: number): number;
   stepSamples(): number;
   settledSteps(): number;
   parameters(): number;
+  lagSteps(): number;
+  secondLookWeight(): number;
+  minEvidence(): number;
+  isWindow(): number;
   streamSize(rate: number, channels: number): number;
   streamStart(at: number, rate: number, channels: number): void;
+  /** Returns 0 if the model can. */
+  ignoreBelow(at: number, db: number): number;
   reset(at: number): void;
   /** Turns the block's floats to int16. Returns 0 if any is past the limit or is not a number. */
   narrow(samples: number, limit: number): number;
-  /** These two return a count of probabilities. */
+  /** These two return a count of steps. */
   score(at: number, frames: number, type: number, planar: boolean): number;
   finish(at: number, lostSamples: number): number;
   /** The samples after the last whole step, at the last `finish`. */
   tailSamples(): number;
   newest(at: number): number;
-  /** In the order of `configure`. */
+  /** The start threshold, the least speech and silence, and the two pads. */
   defaultSetting(index: number): number;
-  loneSegmenter(stepSamples: number): number;
+  loneSegmenter(stepSamples: number, lagSteps: number, weight: number, evidence: number): number;
   /** Returns 0 if it takes them. */
   configure(at: number, ...settings: number[]): number;
   /** These three return a count of events. */
@@ -77,7 +84,7 @@ export class Engine {
     this.bytes = new Uint8Array(memory.buffer);
     this.shorts = new Int16Array(memory.buffer);
     this.floats = new Float32Array(memory.buffer);
-    this.codes = new Uint16Array(memory.buffer, this.call.codesAt(), this.call.blockSteps());
+    this.codes = new Uint16Array(memory.buffer, this.call.codesAt(), 2 * this.call.blockSteps());
   }
 
   #vacateFor(model: Uint8Array): void {

@@ -1,7 +1,7 @@
 // The engine and the models, from the text that they are packed as or from a user's file.
 
 import type * as api from "./api.js";
-import { Engine, ENGINE_RATE } from "./engine.js";
+import { Engine, ENGINE_RATE, EVIDENCE_ONE } from "./engine.js";
 import { refuse } from "./errors.js";
 
 // export/javascript.py and scripts/package.js define these.
@@ -42,6 +42,10 @@ export class Model implements api.Model {
   readonly parameters: number;
   readonly stepSeconds: number;
   readonly settledSteps: number;
+  readonly lagSteps: number;
+  readonly secondLookWeight: number;
+  readonly minEvidence: number;
+  readonly family: api.Model["family"];
 
   constructor(engine: Engine, bytes: Uint8Array) {
     const complaint = engine.load(bytes);
@@ -51,6 +55,10 @@ export class Model implements api.Model {
     this.parameters = engine.call.parameters();
     this.stepSeconds = engine.call.stepSamples() / ENGINE_RATE;
     this.settledSteps = engine.call.settledSteps();
+    this.lagSteps = engine.call.lagSteps();
+    this.secondLookWeight = engine.call.secondLookWeight();
+    this.minEvidence = engine.call.minEvidence() / EVIDENCE_ONE;
+    this.family = engine.call.isWindow() ? "window" : "streaming";
   }
 }
 

@@ -32,7 +32,11 @@ export async function listen({
   const media = borrowed ? input : await navigator.mediaDevices.getUserMedia({ audio: input });
   const context = new AudioContext();
   const url = URL.createObjectURL(new Blob([WORKLET_SOURCE], { type: "text/javascript" }));
+  // Chromium decodes a remote WebRTC track only while a media element plays it.
+  const player = new Audio();
+  Object.assign(player, { muted: true, autoplay: true, srcObject: media });
   const release = () => {
+    player.srcObject = null;
     if (!borrowed) for (const track of media.getTracks()) track.stop();
     return context.close();
   };
@@ -48,6 +52,7 @@ export async function listen({
     };
     const node = new AudioWorkletNode(context, PROCESSOR, {
       processorOptions,
+      outputChannelCount: [1],
       channelCount: 1,
       channelCountMode: "explicit",
     });

@@ -1,12 +1,15 @@
-// The segmenter's settings, in the engine's units. The rounding is that of Python's segments.py.
+// The settings, in the engine's units. The rounding is that of Python's settings.py.
 
 import type { Settings } from "./api.js";
-import { type Engine, ENGINE_RATE, PROBABILITY_ONE } from "./engine.js";
+import { type Engine, ENGINE_RATE, EVIDENCE_ONE, PROBABILITY_ONE } from "./engine.js";
 import { checkRange, refuse } from "./errors.js";
 
 export type FullSettings = Readonly<Required<Settings>>;
 
 export const LONGEST_SECONDS = 36000;
+const MOST_EVIDENCE = 60;
+/** Leaves the end threshold or the evidence to the engine. */
+const AUTO = 0xffff;
 
 /** Halves go to the even neighbour. */
 export function round(value: number): number {
@@ -17,42 +20,59 @@ export function defaultSettings({ call }: Engine): FullSettings {
   return {
     startThreshold: call.defaultSetting(0) / PROBABILITY_ONE,
     endThreshold: null,
-    minSpeechSeconds: call.defaultSetting(2) / ENGINE_RATE,
-    minSilenceSeconds: call.defaultSetting(3) / ENGINE_RATE,
-    padSeconds: call.defaultSetting(4) / ENGINE_RATE,
+    minSpeechSeconds: call.defaultSetting(1) / ENGINE_RATE,
+    minSilenceSeconds: call.defaultSetting(2) / ENGINE_RATE,
+    padSeconds: null,
+    padStartSeconds: null,
+    padEndSeconds: null,
     maxSegmentSeconds: null,
+    minEvidence: null,
+    ignoreBelowDb: null,
   };
 }
 
-/** Gives `old` with `changes` to the segmenter at `at`, and returns them. */
-export function configure(
-  { call }: Engine,
-  at: number,
-  old: FullSettings,
-  changes: Settings,
-): FullSettings {
-  const settings = { ...old };
-  for (const [name, value] of Object.entries(changes) as [keyof Settings, number | undefined][]) {
+/** A new `padSeconds` replaces both pads. */
+export function changed(old: FullSettings, changes: Settings): FullSettings {
+  const settings: Record<string, unknown> = { ...old };
+  if (typeof changes.padSeconds === "number")
+    settings.padStartSeconds = settings.padEndSeconds = null;
+  for (const [name, value] of Object.entries(changes)) {
     if (!(name in old)) refuse(`"${name}" is no option here (${Object.keys(old).join(", ")})`);
     if (value !== undefined) settings[name] = value;
   }
-  const samples = (name: keyof Settings) =>
-    round(checkRange(name, settings[name], 0, LONGEST_SECONDS) * ENGINE_RATE);
-  const code = (value: number) => Math.min(round(value * PROBABILITY_ONE), PROBABILITY_ONE - 1);
+  return Object.freeze(settings as FullSettings);
+}
 
-  const start = checkRange("startThreshold", settings.startThreshold, 0, 1);
-  const gap = (call.defaultSetting(0) - call.defaultSetting(1)) / PROBABILITY_ONE;
-  const end = settings.endThreshold ?? Math.max(start - gap, start / 2);
+/** Refused settings change nothing. */
+export function configureSegmenter({ call }: Engine, at: number, settings: FullSettings): void {
+  const scaled = (name: keyof Settings, highest: number, unit: number) =>
+    checkRange(name, settings[name], 0, highest) * unit;
+  const code = (name: keyof Settings, highest: number, unit = PROBABILITY_ONE) =>
+    Math.floor(scaled(name, highest, unit) + 0.5);
+  const samples = (name: keyof Settings) => round(scaled(name, LONGEST_SECONDS, ENGINE_RATE));
+  const pad = (name: keyof Settings, index: number) => {
+    const shared =
+      settings.padSeconds === null ? call.defaultSetting(index) : samples("padSeconds");
+    return settings[name] === null ? shared : samples(name);
+  };
+  const { startThreshold, endThreshold, maxSegmentSeconds, minEvidence } = settings;
   const status = call.configure(
     at,
-    code(start),
-    code(checkRange("endThreshold", end, 0, start)),
+    Math.min(code("startThreshold", 1), AUTO),
+    endThreshold === null ? AUTO : Math.min(code("endThreshold", startThreshold), AUTO - 1),
     samples("minSpeechSeconds"),
     samples("minSilenceSeconds"),
-    samples("padSeconds"),
-    settings.maxSegmentSeconds === null ? 0 : samples("maxSegmentSeconds") || 1, // 0 is no limit
+    pad("padStartSeconds", 3),
+    pad("padEndSeconds", 4),
+    maxSegmentSeconds === null ? 0 : samples("maxSegmentSeconds") || 1, // 0 is no limit
+    minEvidence === null ? AUTO : code("minEvidence", MOST_EVIDENCE, EVIDENCE_ONE),
   );
   if (status)
-    refuse("maxSegmentSeconds must be at least minSpeechSeconds, padSeconds and two steps");
-  return Object.freeze(settings);
+    refuse("maxSegmentSeconds must be at least minSpeechSeconds, padStartSeconds and two steps");
+}
+
+export function configureScorer({ call }: Engine, at: number, settings: FullSettings): void {
+  const db = settings.ignoreBelowDb;
+  if (call.ignoreBelow(at, db === null ? 0 : Math.round(checkRange("ignoreBelowDb", db, 1, 90))))
+    refuse("ignoreBelowDb needs a streaming model, and this one scores windows");
 }

@@ -4,7 +4,14 @@ import type { Samples, Settings, SpeechEvent, StreamOptions } from "./api.js";
 import { type Engine, ENGINE_RATE, PROBABILITY_ONE, type Tenant } from "./engine.js";
 import { checkRange, checkWhole, refuse } from "./errors.js";
 import { Chunk, ENCODINGS } from "./samples.js";
-import { configure, defaultSettings, type FullSettings, round } from "./settings.js";
+import {
+  changed,
+  configureScorer,
+  configureSegmenter,
+  defaultSettings,
+  type FullSettings,
+  round,
+} from "./settings.js";
 
 export class EngineStream {
   readonly sampleRate: number;
@@ -17,7 +24,8 @@ export class EngineStream {
   readonly #channels: number;
   readonly #encoding: StreamOptions["encoding"];
   readonly #onProbabilities: StreamOptions["onProbabilities"];
-  #values: number[] = [];
+  readonly #values: number[] = [];
+  readonly #secondLooks: number[] = [];
 
   constructor(engine: Engine, model: Uint8Array, options: Omit<StreamOptions, "model">) {
     const { sampleRate, channels = 1, encoding, onProbabilities, ...settings } = options;
@@ -65,8 +73,16 @@ export class EngineStream {
     return lost ? this.#finish(lost) : [];
   }
 
-  configure(settings: Settings): void {
-    this.settings = configure(this.#engine, this.#at, this.settings, settings);
+  configure(changes: Settings): void {
+    const settings = changed(this.settings, changes);
+    configureSegmenter(this.#engine, this.#at, settings);
+    try {
+      configureScorer(this.#engine, this.#at, settings);
+    } catch (error) {
+      this.configure({}); // puts back what has been changed
+      throw error;
+    }
+    this.settings = settings;
   }
 
   reset(): void {
@@ -87,14 +103,15 @@ export class EngineStream {
   #segment(steps: number, events: SpeechEvent[]): void {
     const engine = this.#engine;
     if (steps) engine.collect(engine.call.segment(this.#at, steps), events);
-    if (this.#onProbabilities)
-      for (const code of engine.codes.subarray(0, steps)) this.#values.push(code / PROBABILITY_ONE);
+    for (let i = 0; this.#onProbabilities && i < 2 * steps; i++)
+      (i % 2 ? this.#secondLooks : this.#values).push((engine.codes[i] ?? 0) / PROBABILITY_ONE);
   }
 
   /** The callback comes last, because it may use the engine. */
   #report(events: SpeechEvent[]): SpeechEvent[] {
     for (const { kind } of events) this.speaking = kind === "start";
-    if (this.#values.length) this.#onProbabilities?.(new Float32Array(this.#values.splice(0)));
+    const take = (values: number[]) => new Float32Array(values.splice(0));
+    if (this.#values.length) this.#onProbabilities?.(take(this.#values), take(this.#secondLooks));
     return events;
   }
 }

@@ -33,8 +33,9 @@ class Listener extends AudioWorkletProcessor {
     };
   }
 
-  process(inputs: Float32Array[][]): boolean {
-    for (const sample of (this.#running && inputs[0]?.[0]) || []) {
+  process(inputs: Float32Array[][], outputs: Float32Array[][]): boolean {
+    // Firefox gives no input while a track is muted. The output is silence of the right length.
+    for (const sample of (this.#running && (inputs[0]?.[0] ?? outputs[0]?.[0])) || []) {
       // A Web Audio graph may pass full scale, and there is no caller here to refuse.
       this.#block[this.#filled++] = Math.min(Math.max(sample || 0, -1), 1);
       if (this.#filled === this.#block.length) this.#report(false);

@@ -59,13 +59,30 @@ test("arrays from another realm, as under Jest, are taken", async () => {
 
 test("segment gives what detect gives, also where speech runs to the end", async () => {
   const cut = audio.subarray(0, Math.round((expected[1].end - 0.5) * sampleRate) + 1);
-  for (const model of ["base", "tiny", "kilo-2k"]) {
+  for (const model of modelNames) {
     const scored = await probabilities(cut, { sampleRate, model });
     for (const settings of [{}, { startThreshold: 0.8, minSilenceSeconds: 0.03 }]) {
       const direct = await detect(cut, { sampleRate, model, ...settings });
       assert.deepEqual(await segment(scored, settings), direct);
     }
   }
+});
+
+test("ignoreBelowDb reaches stored scores through probabilities alone", async () => {
+  const mixed = Float32Array.from([...audio, ...audio.map((sample) => sample / 60)]);
+  const options = { sampleRate, ignoreBelowDb: 20 };
+  const scored = await probabilities(mixed, options);
+  const found = await segment(scored);
+  assert.deepEqual(found, await detect(mixed, options));
+  assert.ok(found.length < (await detect(mixed, { sampleRate })).length);
+  await assert.rejects(segment(scored, { ignoreBelowDb: 20 }), refusal(/to probabilities/));
+});
+
+test("refused settings change nothing", async () => {
+  const stream = await Stream.create({ sampleRate });
+  assert.throws(() => stream.configure({ padSeconds: 0.4, ignoreBelowDb: 0 }), refusal(/ignore/));
+  const events = [...stream.push(audio), ...stream.flush()];
+  assert.deepEqual(times(events), expected.flatMap(Object.values));
 });
 
 test("no audio gives no segments", async () => {
@@ -127,6 +144,10 @@ test("bad options are refused by name", async () => {
     [{ startThreshold: 50 }, /startThreshold/],
     [{ endThreshold: 0.9 }, /endThreshold/],
     [{ padSeconds: NaN }, /padSeconds/],
+    [{ padEndSeconds: -1 }, /padEndSeconds/],
+    [{ minEvidence: 61 }, /minEvidence/],
+    [{ ignoreBelowDb: -25 }, /ignoreBelowDb must be a number from 1/],
+    [{ ignoreBelowDb: 25, model: "kilo-2k" }, /needs a streaming model/],
     [{ maxSegmentSeconds: 0 }, /maxSegmentSeconds must be at least/],
   ])
     await assert.rejects(Stream.create({ sampleRate, ...options }), refusal(pattern));
