@@ -65,13 +65,13 @@ export async function speechFile(recording, segments) {
 
 /**
  * @param {Blob} file
- * @param {string} source The name of the audio.
+ * @param {import("./recording.js").Recording} recording
  * @param {string} ending
  */
-export function save(file, source, ending) {
+export function save(file, { name, doubt }, ending) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
-  link.download = source.replace(/\.\w+$/, "") + ending;
+  link.download = name.replace(/\.\w+$/, "") + (doubt && ".unsure") + ending;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

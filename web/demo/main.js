@@ -2,36 +2,32 @@
 
 import { Analysis } from "./analysis.js";
 import { labelFile, save, speechFile } from "./downloads.js";
+import { LIMITS, readExample, readFile } from "./files.js";
 import { amount } from "./format.js";
-import { addModelChoice, button, canvas, element, input, listSegments, say } from "./page.js";
+import { isSame, listSegments, onChoice } from "./list.js";
+import { MAX_MICROPHONE_MINUTES, record } from "./microphone.js";
+import { offerModels } from "./models.js";
+import { canvas, complain, element, enable, input, onPress, onToggle, say } from "./page.js";
 import { Player } from "./player.js";
-import { LIMITS, MAX_MICROPHONE_MINUTES, readExample, readFile, record } from "./sources.js";
-import { loadModel, segment, Stream } from "./stapes.js";
+import { Recording } from "./recording.js";
+import { chosen, connectSliders, showSliders, suitSliders } from "./sliders.js";
 import { drawTimeline } from "./timeline.js";
 import { View } from "./view.js";
 
-/** @typedef {import("./recording.js").Recording} Recording */
 /** @typedef {import("./stapes.js").Segment} Segment */
 
-const MODELS = {
-  base: "The most accurate, for servers and browsers.",
-  tiny: "For microcontrollers.",
-  nano: "For the least memory.",
-  "kilo-2k": "A research model with no memory of earlier audio.",
-};
 const LIVE_SPAN_SECONDS = 12;
-const FIRST_SPAN_SECONDS = 120;
-const WORK_MILLISECONDS = 25;
+const DOUBT = "Do not trust the times for this file: the stapes command gives true ones.";
+const NOTHING = new Recording("No audio yet", 16000, []);
 
 const player = new Player(refresh);
-const [threshold, pause, pan] = [input("threshold"), input("pause"), input("pan")];
-/** @type {import("./stapes.js").Model} */
+const pan = input("pan");
+let recording = NOTHING;
+let view = new View(recording);
+/** @type {import("./stapes.js").Model | undefined} */
 let model;
 /** @type {Analysis | undefined} */
 let analysis;
-/** @type {Segment[]} */
-let segments = [];
-let view = new View(LIVE_SPAN_SECONDS);
 /** @type {(() => Promise<void>) | undefined} */
 let stopMicrophone;
 /**
@@ -39,19 +35,16 @@ let stopMicrophone;
  * @type {Segment | undefined}
  */
 let reveal;
+/** As last drawn. */
+let playhead = 0;
 /** What the page is waiting for, if anything. */
 let waiting = "";
 /** Counts the sources asked for, so that a slow one cannot replace a later one. */
 let requests = 0;
 let refreshing = false;
 
-const inView = () => segments.filter((each) => view.overlaps(each));
+const segments = () => analysis?.segments ?? [];
 const isLive = () => Boolean(stopMicrophone ?? (reveal && player.span === reveal));
-
-/** @param {unknown} error */
-function complain(error) {
-  say("problem", error instanceof Error ? error.message : String(error));
-}
 
 function refresh() {
   if (refreshing) return;
@@ -63,89 +56,79 @@ function refresh() {
 }
 
 async function advance() {
-  if (!analysis) return;
-  const { duration } = analysis.recording;
-  const [live, playhead] = [isLive(), player.position];
-  try {
-    await analysis.advance(live ? (playhead ?? duration) : duration, !live, WORK_MILLISECONDS);
-  } catch (cause) {
-    const { name } = analysis.recording;
-    [analysis, segments] = [undefined, []];
-    throw new Error(`“${name}” holds samples that are not audio.`, { cause });
-  }
-  segments = await segment(analysis.probabilities, {
-    startThreshold: threshold.valueAsNumber,
-    minSilenceSeconds: pause.valueAsNumber,
-  });
-  if (stopMicrophone) view.moveTo(duration, duration);
-  if (playhead !== undefined && playhead > view.timeAt(1)) view.moveTo(playhead, duration);
+  // The view follows a playhead that runs off its edge, but stays where the visitor has moved it.
+  if (player.span && view.holds(playhead)) view.bringIn(player.position);
+  playhead = player.position;
+  if (stopMicrophone) view.moveTo(recording.duration);
+  if (!model) return;
+  if (!analysis?.serves(recording, model, chosen))
+    analysis = new Analysis(recording, model, chosen);
+  const until = isLive() && !stopMicrophone ? playhead : recording.duration;
+  await analysis.advance(until, !isLive(), chosen);
   if (player.span || !analysis.finished) refresh();
 }
 
 function statusText() {
-  if (waiting || !analysis) return waiting;
+  if (waiting) return waiting;
+  if (!analysis) return "Waiting for a model to load…";
+  if (recording === NOTHING) return "";
   if (stopMicrophone) return `Listening, up to ${MAX_MICROPHONE_MINUTES} min`;
   if (isLive()) return "Playing…";
-  const { duration } = analysis.recording;
+  const { duration } = recording;
   if (!analysis.finished)
     return `Finding speech… ${10 * Math.floor((10 * analysis.heard) / duration)}%`;
-  const speech = segments.reduce((sum, { start, end }) => sum + end - start, 0);
-  if (!speech) return `No speech in ${amount(duration)}`;
-  const count = `${segments.length.toLocaleString("en")} segment${segments.length > 1 ? "s" : ""}`;
-  return `${count}: ${amount(speech)} of speech in ${amount(duration)}`;
+  const speech = segments().reduce((sum, { start, end }) => sum + end - start, 0);
+  const { length } = segments();
+  const count = `${length.toLocaleString("en")} segment${length > 1 ? "s" : ""}`;
+  const found = length ? `${count}: ${amount(speech)} of speech` : "No speech";
+  return `${found} in ${amount(duration)}${recording.doubt && ", with unsure times"}`;
 }
 
 function showControls() {
-  const duration = analysis?.recording.duration ?? 0;
-  const listening = Boolean(stopMicrophone);
-  document.body.classList.toggle("listening", listening);
+  const still = recording.duration && !stopMicrophone;
+  document.body.classList.toggle("listening", Boolean(stopMicrophone));
   document.body.classList.toggle("waiting", Boolean(waiting));
-  say("microphone-label", listening ? "Stop listening" : "Use the microphone");
-  say("play", player.span ? "Stop" : "Play");
-  say("threshold-value", threshold.valueAsNumber.toFixed(2));
-  say("pause-value", `${pause.valueAsNumber.toFixed(2)} s`);
-  button("play").disabled = !duration;
-  button("zoom-in").disabled = !duration || !view.canZoomIn;
-  button("zoom-out").disabled = view.span >= duration;
+  say("microphone-label", stopMicrophone ? "Stop listening" : "Use the microphone");
+  say("play", player.span ? "Pause" : "Play");
+  for (const id of ["microphone", "choose", "example"]) enable(id, model);
+  for (const id of ["zoom-out", "pan"]) enable(id, still && view.room);
   for (const id of ["save-labels", "save-speech"])
-    button(id).disabled = !(analysis?.finished && segments.length);
-  pan.hidden = listening || view.span >= duration;
-  pan.max = String(Math.max(duration - view.span, 0));
-  pan.valueAsNumber = view.start;
+    enable(id, analysis?.finished && segments().length);
+  enable("play", still);
+  enable("zoom-in", still && view.canZoomIn);
+  Object.assign(pan, { max: view.room, value: view.start });
+  pan.setAttribute("aria-valuetext", `${amount(view.start)} to ${amount(view.timeAt(1))}`);
 }
 
 function showAll() {
   showControls();
-  say("title", analysis?.recording.name ?? "No audio yet");
+  say("title", recording.name);
   say("status", statusText());
+  const advice = stopMicrophone ? "Stop listening to hear them." : "Choose one to hear it.";
+  const note = segments().length ? advice : "Each stretch of speech will be listed here.";
+  say("segments-note", recording.doubt ? DOUBT : note);
+  listSegments(segments(), player.span);
+  element("empty").hidden = recording !== NOTHING;
+  if (!analysis?.defaults) return;
 
-  const live = analysis?.liveProbability ?? 0;
-  const speaking = live >= threshold.valueAsNumber;
-  say("meter", `${speaking ? "Speech" : "No speech"} ${live.toFixed(2)}`);
-  element("meter").classList.toggle("speech", speaking);
-  element("meter").hidden = !isLive();
-
-  const shown = inView();
-  const listed = listSegments(shown, player.span);
-  const others = listed < segments.length ? " Move along the timeline for the others." : "";
-  const advice = stopMicrophone
-    ? "Stop listening to hear them."
-    : `Choose one to hear it.${others}`;
-  say("segments-note", segments.length ? advice : "Each stretch of speech will be listed here.");
-
-  element("empty").hidden = Boolean(analysis);
-  canvas.style.visibility = analysis ? "" : "hidden";
-  const marks = { threshold: threshold.valueAsNumber, playhead: player.position };
-  if (analysis) drawTimeline(canvas, { analysis, segments: shown, view, ...marks });
+  showSliders(analysis.defaults);
+  const threshold = input("startThreshold").valueAsNumber;
+  const live = analysis.liveProbability;
+  say("meter", live >= threshold ? "Speech" : "No speech");
+  element("meter").className = isLive() ? (live >= threshold ? "live speech" : "live") : "";
+  const marks = { threshold, playhead: stopMicrophone ? undefined : playhead };
+  if (recording !== NOTHING) drawTimeline(canvas, { analysis, view, ...marks });
 }
 
 /**
- * @param {Recording} recording
- * @param {number} span
+ * @param {Recording} next
+ * @param {number} [span]
  */
-function show(recording, span = Math.min(recording.duration, FIRST_SPAN_SECONDS)) {
-  player.stop();
-  [analysis, segments, view] = [new Analysis(recording, model), [], new View(span)];
+function show(next, span) {
+  [recording, view] = [next, new View(next, span)];
+  player.stop(0);
+  if (next.doubt) complain(`“${next.name}”: ${next.doubt} ${DOUBT}`);
+  canvas.scrollIntoView({ block: "nearest" });
 }
 
 /**
@@ -158,7 +141,7 @@ function show(recording, span = Math.min(recording.duration, FIRST_SPAN_SECONDS)
 async function open(message, fetchSource, take) {
   const request = ++requests;
   waiting = message;
-  say("problem", "");
+  complain("");
   player.stop();
   try {
     await stopMicrophone?.();
@@ -177,18 +160,16 @@ function openFile(file) {
   void open(
     `Reading ${file.name}…${file.size > 1e7 ? " A long file can take a minute." : ""}`,
     () => readFile(file),
-    (recording, wanted) => {
-      if (wanted) show(recording);
-    },
+    (next, wanted) => wanted && show(next),
   );
 }
 
 function playExample() {
   player.wake();
-  void open("Loading the example…", readExample, (recording, wanted) => {
+  void open("Loading the example…", readExample, (next, wanted) => {
     if (!wanted) return;
-    show(recording);
-    player.play(recording, (reveal = { start: 0, end: recording.duration }));
+    show(next);
+    player.play(next, (reveal = { start: 0, end: next.duration }));
   });
 }
 
@@ -196,50 +177,50 @@ function startMicrophone() {
   /** @type {typeof stopMicrophone} */
   let ownStop;
   const onStop = () => {
-    if (stopMicrophone === ownStop) stopMicrophone = undefined;
+    if (ownStop && stopMicrophone === ownStop)
+      [stopMicrophone, view] = [undefined, new View(recording)];
     refresh();
   };
   void open(
     "Waiting for the microphone…",
     () => record(model, refresh, onStop),
-    ({ recording, stop }, wanted) => {
-      if (wanted) {
-        stopMicrophone = ownStop = stop;
-        show(recording, LIVE_SPAN_SECONDS);
-      } else {
-        void stop();
-      }
+    ({ recording: next, stop }, wanted) => {
+      if (!wanted) return void stop();
+      stopMicrophone = ownStop = stop;
+      show(next, LIVE_SPAN_SECONDS);
     },
   );
 }
 
+/** @param {Segment} span */
+function play(span) {
+  if (stopMicrophone) return;
+  view.bringIn(span.start);
+  player.play(recording, span);
+}
+
+/** @param {number} time */
+const playFrom = (time) =>
+  play({ start: time < recording.duration ? time : 0, end: recording.duration });
+
 /**
- * Plays a span, or stops it if it is playing.
- * @param {Segment | undefined} span
+ * @param {number} factor
+ * @param {number} time
  */
-function toggle(span) {
-  if (!span || !analysis || stopMicrophone) return;
-  if (player.span?.start === span.start && player.span.end === span.end) player.stop();
-  else player.play(analysis.recording, span);
-}
-
-/** @param {MouseEvent} event */
-function segmentUnder(event) {
-  const time = view.timeAt(event.offsetX / canvas.clientWidth);
-  return segments.find(({ start, end }) => start <= time && time < end);
-}
-
-/** @param {(duration: number) => void} change */
-function changeView(change) {
-  change(analysis?.recording.duration ?? 0);
+function zoom(factor, time = player.position) {
+  view.zoom(factor, time);
   refresh();
 }
 
 function connectSources() {
   const file = input("file");
-  button("microphone").onclick = () => (stopMicrophone ?? startMicrophone)();
-  button("example").onclick = playExample;
-  button("choose").onclick = () => file.click();
+  onToggle("microphone", () => (stopMicrophone ?? startMicrophone)());
+  onPress("example", playExample);
+  onPress("choose", () => file.click());
+  onPress("dismiss", () => {
+    complain("");
+    element("choose").focus({ preventScroll: true });
+  });
   file.onchange = () => {
     openFile(file.files?.[0]);
     file.value = "";
@@ -253,58 +234,51 @@ function connectSources() {
   }
 }
 
-function connectResults() {
-  threshold.oninput = pause.oninput = refresh;
+function connectTimeline() {
+  /** @param {MouseEvent} event */
+  const timeUnder = (event) => view.timeAt(event.offsetX / canvas.clientWidth);
   new ResizeObserver(refresh).observe(canvas);
-  matchMedia("(prefers-color-scheme: dark)").onchange = refresh;
-  pan.oninput = () => changeView((duration) => view.moveTo(pan.valueAsNumber, duration));
-  button("zoom-in").onclick = () => changeView((duration) => view.zoom(2, duration));
-  button("zoom-out").onclick = () => changeView((duration) => view.zoom(0.5, duration));
-  button("play").onclick = () =>
-    toggle(player.span ?? { start: view.start, end: analysis?.recording.duration ?? 0 });
-  canvas.onclick = (event) => toggle(segmentUnder(event));
-  canvas.onmousemove = (event) => (canvas.style.cursor = segmentUnder(event) ? "pointer" : "");
-  element("segments").onclick = ({ target }) =>
-    toggle(inView()[Number(/** @type {Element} */ (target).closest("button")?.value)]);
-  button("save-labels").onclick = () =>
-    save(labelFile(segments), analysis?.recording.name ?? "", ".labels.txt");
-  button("save-speech").onclick = async () => {
-    const recording = analysis?.recording;
-    if (recording) save(await speechFile(recording, segments), recording.name, ".speech.wav");
+  for (const query of ["(prefers-color-scheme: dark)", "(forced-colors: active)"])
+    matchMedia(query).onchange = refresh;
+  onToggle("play", () => (player.span ? player.stop() : playFrom(player.position)));
+  onPress("zoom-in", () => zoom(2));
+  onPress("zoom-out", () => zoom(0.5));
+  pan.oninput = () => {
+    view.moveTo(pan.valueAsNumber);
+    refresh();
+  };
+  canvas.onclick = (event) => {
+    const time = Math.min(timeUnder(event), recording.duration);
+    if (player.span) playFrom(time);
+    else player.stop(time);
+  };
+  canvas.onwheel = (event) => {
+    const { deltaX, deltaY } = event;
+    const sideways = event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY);
+    // With nothing left to zoom out of, the wheel scrolls the page.
+    if (stopMicrophone || (!view.room && (sideways || deltaY > 0))) return;
+    event.preventDefault();
+    if (sideways) view.moveTo(view.timeAt((deltaX || deltaY) / canvas.clientWidth));
+    zoom(sideways ? 1 : 2 ** (-deltaY / 200), timeUnder(event));
   };
 }
 
-async function offerModels() {
-  const loading = Object.entries(MODELS).map(async ([name, use]) => ({
-    name,
-    use,
-    loaded: await loadModel(name),
-  }));
-  for (const [i, { name, use, loaded }] of (await Promise.all(loading)).entries()) {
-    const radio = addModelChoice(name, loaded);
-    radio.onchange = () => {
-      const size = loaded.parameters.toLocaleString("en");
-      say(
-        "model-note",
-        `${use} ${size} parameters, deciding every ${Math.round(1000 * loaded.stepSeconds)} ms.`,
-      );
-      model = loaded;
-      analysis &&= new Analysis(analysis.recording, model);
-      refresh();
-    };
-    if (i === 0) radio.click();
-  }
+function connectResults() {
+  onChoice((segment) => (isSame(segment, player.span) ? player.stop() : play(segment)));
+  onPress("save-labels", () => save(labelFile(segments()), recording, ".labels.txt"));
+  onPress("save-speech", async () => {
+    const source = recording;
+    save(await speechFile(source, segments()), source, ".speech.wav");
+  });
 }
 
-try {
-  say("limits", LIMITS);
-  const { settings } = await Stream.create({ sampleRate: 16000 });
-  threshold.valueAsNumber = settings.startThreshold;
-  pause.valueAsNumber = settings.minSilenceSeconds;
-  await offerModels();
-  connectSources();
-  connectResults();
-} catch (error) {
-  complain("The detector did not start. Reload the page, or try a newer browser.");
-  throw error;
-}
+say("limits", LIMITS);
+connectSources();
+connectTimeline();
+connectResults();
+connectSliders(refresh);
+offerModels((loaded) => {
+  model = loaded;
+  suitSliders(model);
+  refresh();
+}).catch(complain);

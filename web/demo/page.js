@@ -1,8 +1,7 @@
-// The page's elements, and the parts of it that are built from data.
+// The page's elements, and the ways of changing them that keyboards and screen readers can follow.
 
-import { amount, clock, kilobytes } from "./format.js";
-
-/** @typedef {import("./stapes.js").Segment} Segment */
+/** The longest that the usual double click takes. */
+const DOUBLE_PRESS_MILLISECONDS = 500;
 
 /**
  * @template {HTMLElement} T
@@ -18,10 +17,12 @@ function find(id, type) {
 /** @param {string} id */
 export const element = (id) => find(id, HTMLElement);
 /** @param {string} id */
-export const button = (id) => find(id, HTMLButtonElement);
-/** @param {string} id */
 export const input = (id) => find(id, HTMLInputElement);
 export const canvas = find("timeline", HTMLCanvasElement);
+
+/** @param {string} text */
+export const small = (text) =>
+  Object.assign(document.createElement("small"), { textContent: text });
 
 /**
  * Leaves equal text alone, so that a screen reader does not repeat it.
@@ -32,41 +33,43 @@ export function say(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
 }
 
-/** @param {string} text */
-const small = (text) => Object.assign(document.createElement("small"), { textContent: text });
-
-/**
- * @param {string} name
- * @param {import("./stapes.js").Model} model
- */
-export function addModelChoice(name, model) {
-  const label = document.createElement("label");
-  const radio = Object.assign(document.createElement("input"), { type: "radio", name: "model" });
-  label.append(radio, name, " ", small(kilobytes(model.byteLength)));
-  element("models").append(label);
-  return radio;
+/** @param {unknown} problem An error or a message. The empty one clears the last. */
+export function complain(problem) {
+  say("problem", problem instanceof Error ? problem.message : String(problem));
 }
 
-const MOST_LISTED = 100;
+/**
+ * Unlike `disabled`, this does not take the keyboard's focus away.
+ * @param {string} id
+ * @param {unknown} enabled
+ */
+export function enable(id, enabled) {
+  element(id).setAttribute("aria-disabled", String(!enabled));
+}
 
 /**
- * Reuses the buttons that are there, so that the keyboard's focus stays put.
- * @param {Segment[]} segments Those in view.
- * @param {Segment | undefined} playing
+ * @param {string} id
+ * @param {() => unknown} action
  */
-export function listSegments(segments, playing) {
-  const list = element("segments");
-  const listed = segments.slice(0, MOST_LISTED);
-  while (list.children.length > listed.length) list.lastElementChild?.remove();
-  for (const [i, { start, end }] of listed.entries()) {
-    const item = list.children[i] ?? list.appendChild(document.createElement("li"));
-    const play = item.querySelector("button") ?? item.appendChild(document.createElement("button"));
-    const decimals = end < 3600 ? 2 : 0;
-    const times = `${clock(start, decimals)} – ${clock(end, decimals)} `;
-    const length = amount(end - start);
-    if (play.textContent !== times + length) play.replaceChildren(times, small(length));
-    play.value = String(i);
-    play.classList.toggle("playing", playing?.start === start && playing.end === end);
-  }
-  return listed.length;
+export function onPress(id, action) {
+  element(id).onclick = () => element(id).getAttribute("aria-disabled") === "true" || action();
+}
+
+/**
+ * For a button that both starts and stops. A double click or a held key counts as one press.
+ * @param {string} id
+ * @param {() => unknown} action
+ */
+export function onToggle(id, action) {
+  let last = -Infinity;
+  onPress(id, action);
+  element(id).addEventListener(
+    "click",
+    (event) => {
+      if (event.detail > 1 || event.timeStamp - last < DOUBLE_PRESS_MILLISECONDS)
+        event.stopImmediatePropagation();
+      last = event.timeStamp;
+    },
+    { capture: true },
+  );
 }

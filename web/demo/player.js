@@ -9,6 +9,7 @@ export class Player {
   #queued = new Set();
   /** The context's time at the recording's time 0. */
   #origin = 0;
+  #stoppedAt = 0;
   /**
    * What is playing.
    * @type {import("./stapes.js").Segment | undefined}
@@ -21,7 +22,7 @@ export class Player {
   }
 
   get position() {
-    if (!this.span || !this.#context) return undefined;
+    if (!this.span || !this.#context) return this.#stoppedAt;
     return Math.min(
       Math.max(this.#context.currentTime - this.#origin, this.span.start),
       this.span.end,
@@ -58,14 +59,16 @@ export class Player {
         this.#queued.add(node);
         next += PIECE_SECONDS;
       }
-      if (!this.#queued.size) this.stop();
+      if (!this.#queued.size) this.stop(span.end);
     };
     queue();
     queue();
     this.onChange();
   }
 
-  stop() {
+  /** @param {number} position Where the playhead is left. */
+  stop(position = this.position) {
+    this.#stoppedAt = position;
     for (const node of this.#queued) node.stop();
     this.#queued.clear();
     this.span = undefined;

@@ -10,6 +10,8 @@ export class Recording {
   peaks;
   /** Peaks that have been measured. */
   measured = 0;
+  /** Why its times may not be those of its file, if they may not. */
+  doubt = "";
 
   /**
    * @param {string} name

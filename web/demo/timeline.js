@@ -6,13 +6,11 @@ import { PEAKS_PER_SECOND } from "./recording.js";
 /**
  * @typedef {object} Scene
  * @property {import("./analysis.js").Analysis} analysis
- * @property {import("./stapes.js").Segment[]} segments Those in view.
  * @property {import("./view.js").View} view
  * @property {number} threshold
  * @property {number | undefined} playhead
  */
 
-const AXIS_HEIGHT = 22;
 const BAR_PITCH = 3;
 const TICK_SECONDS = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800];
 
@@ -42,19 +40,22 @@ class Painter {
   constructor(canvas, scene) {
     this.scene = scene;
     this.width = canvas.clientWidth;
-    this.bottom = canvas.clientHeight - AXIS_HEIGHT;
-    this.waveHeight = Math.round(0.6 * this.bottom);
+    this.inView = scene.analysis.segments.filter((each) => scene.view.overlaps(each));
     this.style = getComputedStyle(canvas);
+    this.em = parseFloat(this.style.fontSize);
+    this.bottom = Math.round(canvas.clientHeight - 1.8 * this.em);
+    this.waveHeight = Math.round(0.6 * this.bottom);
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
     canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.font = `12px ${this.style.fontFamily}`;
+    this.pen.font = `${this.em}px ${this.style.fontFamily}`;
   }
 
   /** @param {string} name Of a colour in style.css. */
   use(name) {
-    this.pen.fillStyle = this.pen.strokeStyle = this.style.getPropertyValue(`--${name}`);
+    this.pen.canvas.style.color = `var(--${name})`; // the browser works out forced colours
+    this.pen.fillStyle = this.pen.strokeStyle = this.style.color;
   }
 
   /** @param {number} time */
@@ -73,35 +74,38 @@ class Painter {
   }
 
   segments() {
-    for (const { start, end } of this.scene.segments) {
+    this.use("accent");
+    for (const { start, end } of this.inView) {
       const [left, full] = [this.x(start), this.x(end) - this.x(start)];
       const width = full > 6 ? full - 1.5 : full; // a gap tells two that touch apart
-      this.use("tint");
+      this.pen.globalAlpha = 0.13;
       this.pen.fillRect(left, 0, width, this.bottom);
-      this.use("accent");
+      this.pen.globalAlpha = 1;
       this.pen.fillRect(left, 0, width, 4);
     }
   }
 
   axis() {
-    const { pen, scene } = this;
-    const tick = TICK_SECONDS.find((each) => (each / scene.view.span) * this.width > 64) ?? 3600;
+    const { pen, scene, em } = this;
+    const tick =
+      TICK_SECONDS.find((each) => (each / scene.view.span) * this.width > 5.3 * em) ?? 3600;
     this.use("line");
     pen.fillRect(0, this.bottom, this.width, 1);
     pen.fillRect(0, this.y(1), this.width, 1);
     this.use("muted");
     for (
       let time = Math.ceil(scene.view.start / tick) * tick;
-      this.x(time) < this.width - 44;
+      this.x(time) < this.width - 3.7 * em;
       time += tick
     ) {
       pen.fillRect(Math.round(this.x(time)), this.bottom, 1, 6);
-      pen.fillText(clock(time, tick < 1 ? 1 : 0), this.x(time) + 4, this.bottom + 17);
+      pen.fillText(clock(time, tick < 1 ? 1 : 0), this.x(time) + 4, this.bottom + 1.4 * em);
     }
   }
 
   waveform() {
-    const { analysis, segments, view } = this.scene;
+    const { analysis, view } = this.scene;
+    const segments = this.inView;
     const { peaks, loudest } = analysis.recording;
     const scale = (this.waveHeight - 16) / Math.max(loudest, 0.1);
     const bar = (BAR_PITCH / this.width) * view.span;
@@ -154,7 +158,7 @@ class Painter {
     this.use("mark");
     for (let x = 0; x < this.width; x += 9) this.pen.fillRect(x, this.y(threshold) - 0.75, 5, 1.5);
     this.use("muted");
-    this.pen.fillText("1", 3, this.y(1) + 14);
+    this.pen.fillText("1", 3, this.y(1) + 1.2 * this.em);
     this.pen.fillText("0", 3, this.y(0) - 5);
     this.use("text");
     if (playhead !== undefined) this.pen.fillRect(this.x(playhead) - 1, 0, 2, this.bottom);

@@ -1,117 +1,94 @@
-// Drives the demo as a visitor does. Screenshots go into build/screenshots.
+// The demo's controls.
 
 import assert from "node:assert/strict";
-import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
-import { WEB } from "../scripts/package.js";
-import { demoFiles, serve } from "../scripts/site.js";
-import { EXAMPLE, ffmpeg, launch, scratch } from "./support.js";
+import { EXAMPLE, ffmpeg, newPage, scratch, testInBoth } from "./support.js";
+import {
+  button,
+  frames,
+  labels,
+  listed,
+  open,
+  picture,
+  playing,
+  press,
+  problem,
+  rest,
+  shoot,
+  status,
+  url,
+  visit,
+} from "./visitor.js";
 
-const { server, url } = await serve(demoFiles(), 0);
-const browser = await launch("--deny-permission-prompts");
-after(() => browser.close().then(() => server.close()));
+const EXAMPLE_SECONDS = 18.2;
 
-const PHONE = {
-  viewport: { width: 360, height: 740 },
-  deviceScaleFactor: 2,
-  isMobile: true,
-  hasTouch: true,
-};
-
-/** Any script error, console error or outside request fails the test. */
-async function visit(t, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  const faults = [];
-  page.setDefaultTimeout(90_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => {
-    const isOwn =
-      request
-        .url()
-        .replace(/^blob:/, "")
-        .startsWith(url) && request.method() === "GET";
-    if (!isOwn) faults.push(request.url());
-  });
-  t.after(() => page.close().then(() => assert.deepEqual(faults, [])));
-  await page.goto(url);
-  await page.getByRole("radio", { name: "kilo-2k" }).waitFor();
-  return page;
+/** The example's times at the timeline's two edges. */
+async function edges(page) {
+  await frames(page);
+  const [start, room] = await page.locator("#pan").evaluate((pan) => [+pan.value, +pan.max]);
+  return [start, start + EXAMPLE_SECONDS - room];
 }
 
-const press = (page, name) => page.getByRole("button", { name }).first().click();
-const shoot = (page, name) =>
-  page.screenshot({ path: join(WEB, `build/screenshots/${name}.png`), fullPage: true });
-const status = (page, text) => page.getByRole("status").getByText(text).waitFor();
-const frames = (page) =>
-  page.evaluate(
-    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-  );
-const picture = (page) => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
-const listed = (page) => page.locator("#segments button");
+const timeAt = ([start, end], share) => start + share * (end - start);
+const near = (a, b) => assert.ok(Math.abs(a - b) < 0.15, `${a} is not near ${b}`);
 
-async function open(page, file) {
-  await page.locator("#file").setInputFiles(file);
-  await status(page, /of speech in/);
+async function pointAt(page, share) {
+  const { x, y, width } = await page.locator("canvas").boundingBox();
+  await page.mouse.move(Math.round(x + share * width), Math.round(y + 50));
 }
 
-async function download(page, name) {
-  const [file] = await Promise.all([page.waitForEvent("download"), press(page, name)]);
-  return { name: file.suggestedFilename(), path: await file.path() };
+async function clickAt(page, share) {
+  await pointAt(page, share);
+  await page.mouse.down();
+  await page.mouse.up();
 }
 
-async function labels(page) {
-  const lines = readFileSync((await download(page, "Labels")).path, "utf8")
-    .trimEnd()
-    .split("\n");
-  for (const line of lines) assert.match(line, /^[\d.]+\t[\d.]+\tspeech$/);
-  return lines.map((line) => line.split("\t", 2).map(Number));
-}
-
-test("a dropped file gives segments, labels and the speech alone", async (t) => {
+testInBoth("a click moves the playhead, and zoom holds the playhead or the pointer", async (t) => {
   const page = await visit(t);
-  await shoot(page, "empty");
-  const dataTransfer = await page.evaluateHandle(async () => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([await (await fetch("example.mp3")).blob()], "<b>my talk.mp3"));
-    return transfer;
+  await open(page, EXAMPLE);
+  await clickAt(page, 0.75);
+  await press(page, "Zoom in");
+  const half = await edges(page);
+  near(half[1] - half[0], EXAMPLE_SECONDS / 2);
+  near(timeAt(half, 0.75), 0.75 * EXAMPLE_SECONDS);
+
+  const moved = async (deltaX, deltaY) => {
+    const before = await page.locator("#pan").inputValue();
+    await page.mouse.wheel(deltaX, deltaY);
+    await page.waitForFunction((old) => document.querySelector("#pan").value !== old, before);
+    return edges(page);
+  };
+  await pointAt(page, 0.25);
+  const closer = await moved(0, -200);
+  assert.ok(closer[1] - closer[0] < 0.8 * (half[1] - half[0]));
+  near(timeAt(closer, 0.25), timeAt(half, 0.25));
+  const earlier = await moved(-300, 0);
+  assert.ok(earlier[0] < closer[0] - 0.3);
+  near(earlier[1] - earlier[0], closer[1] - closer[0]);
+});
+
+test("the view follows playback, until the visitor moves it", async (t) => {
+  const page = await visit(t);
+  await open(page, EXAMPLE);
+  await clickAt(page, 0.25);
+  for (let i = 0; i < 3; i++) await press(page, "Zoom in");
+  const [, end] = await edges(page);
+  await page.locator("#play").click();
+  // The visitor goes back the moment that the view has followed.
+  const [followed, later] = await page.evaluate(async () => {
+    const pan = document.querySelector("#pan");
+    const frame = () => new Promise(requestAnimationFrame);
+    for (const first = pan.value; pan.value === first;) await frame();
+    const followed = +pan.value;
+    pan.value = 0;
+    pan.dispatchEvent(new Event("input"));
+    for (let i = 0; i < 10; i++) await frame();
+    return [followed, +pan.value];
   });
-  await page.dispatchEvent("main", "drop", { dataTransfer });
-  await status(page, /of speech in/);
-  assert.equal(await page.locator("#title").textContent(), "<b>my talk.mp3");
-
-  const found = await labels(page);
-  assert.equal(found.length, await listed(page).count());
-  for (const line of readFileSync(EXAMPLE.replace(/mp3$/, "rttm"), "utf8").trim().split("\n")) {
-    const [start, length] = line.split(" ").slice(3, 5).map(Number);
-    const shared = found.map(([a, b]) =>
-      Math.max(Math.min(b, start + length) - Math.max(a, start), 0),
-    );
-    assert.ok(shared.reduce((a, b) => a + b) > 0.7 * length);
-  }
-
-  const speech = await download(page, "Speech alone");
-  const decode = (...args) =>
-    new Int16Array(
-      new Uint8Array(ffmpeg(...args, "-ar", "8000", "-ac", "1", "-f", "s16le", "-")).buffer,
-    );
-  const [saved, whole] = [decode("-i", speech.path), decode("-i", EXAMPLE)];
-  const wanted = found.flatMap(([a, b]) => [
-    ...whole.subarray(Math.round(a * 8000), Math.round(b * 8000)),
-  ]);
-  const energy = (samples) => samples.reduce((sum, value) => sum + value * value, 0);
-  assert.match(speech.name, /my talk.speech.wav$/);
-  assert.ok(Math.abs(saved.length - wanted.length) < 80);
-  assert.ok(Math.abs(energy(saved) / energy(wanted) - 1) < 0.02);
-
-  const box = await page.locator("canvas").boundingBox();
-  const x = (((found[1][0] + found[1][1]) / 2) * box.width) / (whole.length / 8000);
-  await page.locator("canvas").click({ position: { x, y: 50 } });
-  await page.locator("#segments li:nth-child(2) .playing").waitFor();
-  await shoot(page, "file");
-  await page.locator(".playing").waitFor({ state: "detached" });
+  assert.ok(followed > end - 0.3);
+  assert.equal(later, 0);
 });
 
 test("the keyboard changes the model and the settings, and plays a segment", async (t) => {
@@ -123,18 +100,17 @@ test("the keyboard changes the model and the settings, and plays a segment", asy
       await page.keyboard.press("Tab");
     }
   };
-  const pictures = new Set([await picture(page)]);
+  const pictures = new Set();
+  const models = await page.getByRole("radio", { name: /\w [\d.]+ KB/ }).count();
   await tabTo("[name=model]");
-  for (const name of ["tiny", "nano", "kilo-2k", "base"]) {
+  for (let i = 0; i < models; i++) {
     await page.keyboard.press("ArrowRight");
-    assert.ok(
-      await page.getByRole("radio", { name: new RegExp(`${name} [\\d.]+ KB`) }).isChecked(),
-    );
     await frames(page);
     await status(page, /of speech in/);
     pictures.add(await picture(page));
   }
-  assert.equal(pictures.size, 4);
+  assert.ok(models >= 4);
+  assert.equal(pictures.size, models);
 
   const change = async (selector, key) => {
     await tabTo(selector);
@@ -143,83 +119,94 @@ test("the keyboard changes the model and the settings, and plays a segment", asy
     return listed(page).allTextContents();
   };
   const usual = await listed(page).allTextContents();
-  assert.notDeepEqual(await change("#threshold", "End"), usual);
-  assert.ok((await change("#pause", "Home")).length > (await change("#pause", "End")).length);
+  assert.notDeepEqual(await change("#startThreshold", "End"), usual);
+  await page.getByRole("slider", { name: "Pause that ends a segment" }).focus();
+  const pause = "#minSilenceSeconds";
+  assert.ok((await change(pause, "Home")).length > (await change(pause, "End")).length);
   await change("#segments button", "Enter");
-  await page.locator(".playing").waitFor();
+  await playing(page).waitFor();
   await shoot(page, "dark");
 });
 
-test("the example is drawn as it plays, on a phone", async (t) => {
-  const page = await visit(t, PHONE);
-  await press(page, "Play the example");
-  await listed(page).first().waitFor();
-  const early = await listed(page).count();
-  await shoot(page, "phone-playing");
-  await press(page, "Stop");
-  await status(page, /of speech in/);
-  assert.ok(early < (await listed(page).count()));
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  const spills = (buttons) => buttons.filter((each) => each.scrollWidth > each.clientWidth).length;
-  assert.equal(await page.getByRole("button").evaluateAll(spills), 0);
-  await shoot(page, "phone");
+test("more evidence drops a short sound, and faint talk can be ignored", async (t) => {
+  const page = await visit(t);
+  const file = join(scratch, "mixed.wav");
+  const parts =
+    "[0]atrim=0:4.6[a];[0]atrim=5.2:5.55,apad=pad_dur=1[b];[0]atrim=9:13,volume=-32dB[c]";
+  ffmpeg("-i", EXAMPLE, "-filter_complex", `${parts};[a][b][c]concat=3:v=0:a=1`, file);
+  await open(page, file);
+  const countAt = async (name, key) => {
+    await page.getByRole("slider", { name }).press(key);
+    await frames(page);
+    await status(page, /of speech in/);
+    return listed(page).count();
+  };
+  assert.equal(await countAt("Evidence needed", "Home"), 3);
+  assert.equal(await countAt("Evidence needed", "End"), 2);
+  assert.equal(await countAt("Ignore faint talk", "Home"), 1);
+  await page.getByRole("radio", { name: "kilo-2k" }).click();
+  assert.ok(await page.getByRole("slider", { name: "Ignore faint talk" }).isDisabled());
+  await page.locator("#ignoreBelowDb-value").getByText("Off").waitFor();
 });
 
-test("the microphone's speech is found as it comes", async (t) => {
+test("every control has a name, and keeps the focus when it is spent or replaced", async (t) => {
+  const page = await visit(t);
+  await open(page, EXAMPLE);
+  const tree = await page.locator("main").ariaSnapshot();
+  assert.doesNotMatch(tree, /- (button|slider|radio|group|list)(?! ")\b/);
+  assert.match(tree, /button "Hear 0:0[\d.]+ to 0:0[\d.]+"/);
+
+  const focus = () => page.evaluate(() => document.activeElement.id);
+  for (const id of ["zoom-in", "zoom-out"]) {
+    await page.locator(`#${id}`).focus();
+    for (let i = 0; i < 5; i++) await page.keyboard.press("Enter").then(() => frames(page));
+    assert.ok(await page.locator(`#${id}`).isDisabled());
+    assert.equal(await focus(), id);
+  }
+  await listed(page).last().focus();
+  await page.locator("#minSilenceSeconds").evaluate((slider) => {
+    slider.value = slider.max;
+    slider.dispatchEvent(new Event("input"));
+  });
+  await frames(page);
+  assert.equal(await focus(), "segments");
+});
+
+test("a double click on Stop keeps the recording, and all of it is shown", async (t) => {
   const page = await visit(t, { permissions: ["microphone"] });
-  await press(page, "Use the microphone");
+  await button(page, "Use the microphone").dblclick();
   await page.locator("#meter.speech").waitFor();
   await page.getByRole("radio", { name: "tiny" }).click();
-  await listed(page).nth(1).waitFor();
+  await page.waitForFunction(() => document.querySelector("#pan").value > 0.5); // it has scrolled
   await shoot(page, "microphone");
-  await press(page, "Stop listening");
+  await button(page, "Stop listening").dblclick({ delay: 150 });
+  await rest(page);
   await status(page, /of speech in/);
+  assert.equal(await page.locator("#pan").getAttribute("max"), "0");
   assert.ok((await labels(page)).length >= 2);
 });
 
-test("each problem gets a plain message, and leaves the audio in place", async (t) => {
+test("a refused microphone gets a plain message", async (t) => {
   const page = await visit(t);
-  const problem = (text) => page.getByRole("alert").getByText(text).waitFor();
-  await open(page, EXAMPLE);
   await press(page, "Use the microphone");
-  await problem("The microphone was refused");
-
-  const [notes, huge, long] = ["notes.mp3", "huge.wav", "long.flac"].map((name) =>
-    join(scratch, name),
-  );
-  writeFileSync(notes, "These are not sounds.");
-  writeFileSync(huge, "");
-  truncateSync(huge, 1.1e9);
-  ffmpeg("-f", "lavfi", "-i", "anullsrc=r=4000:cl=mono", "-t", "5500", long);
-  for (const [file, text] of [
-    [notes, "cannot read any audio in “notes.mp3”"],
-    [huge, "larger than 1 GB"],
-    [long, "longer than 90 minutes"],
-  ]) {
-    await page.locator("#file").setInputFiles(file);
-    await problem(text);
-  }
-  await status(page, /of speech in/);
-  await shoot(page, "problem");
+  await problem(page, "The microphone was refused");
 });
 
-test("the page keeps drawing while it works through an hour", async (t) => {
-  const [once, hour] = [join(scratch, "once.wav"), join(scratch, "hour.wav")];
-  ffmpeg("-i", EXAMPLE, "-ar", "16000", "-ac", "1", once);
-  ffmpeg("-stream_loop", "-1", "-i", once, "-t", "3600", "-c", "copy", hour);
-  const page = await visit(t);
-  await page.evaluate(() => {
-    const element = document.querySelector("#status");
-    window.seen = new Set();
-    new MutationObserver(() => window.seen.add(element.textContent)).observe(element, {
-      childList: true,
-    });
-  });
-  await open(page, hour);
-  const seen = await page.evaluate(() => [...window.seen]);
-  assert.ok(seen.filter((text) => text.startsWith("Finding")).length >= 5, String(seen));
-  assert.ok((await labels(page)).at(-1)[1] > 3590);
-  await page.getByRole("slider", { name: "Position" }).press("End");
-  await listed(page).getByText(/^59:/).first().waitFor();
-  await shoot(page, "hour");
+test("a slow model and a missing one hold up no other", async (t) => {
+  const page = await newPage(t);
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  await page.route("**/base.js", (route) => held.then(() => route.abort()));
+  await page.route("**/kilo-2k.js", () => {});
+  await page.goto(url, { waitUntil: "domcontentloaded" });
+  await status(page, "Waiting for a model");
+  for (const name of ["Use the microphone", "Open a file", "Play the example"])
+    assert.ok(await button(page, name).isDisabled());
+  await page.locator("#file").setInputFiles(EXAMPLE); // as a drop does
+  release();
+  await status(page, /of speech in/);
+  assert.ok(await page.getByRole("radio", { name: "base failed" }).isDisabled());
+  await problem(page, "The model base did not load");
+  await press(page, "Play the example");
+  await status(page, "Playing");
 });

@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
 import * as vite from "vite";
 
 import { WEB, writeFolder } from "../scripts/package.js";
-import { exampleSamples, launch, scratch } from "./support.js";
+import { exampleSamples, inFirefox, newPage, scratch, testInBoth } from "./support.js";
 
 const root = join(scratch, "project");
 const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8" });
@@ -31,14 +31,12 @@ const program = `import { detect } from "stapes"; import { readFileSync } from "
   console.log(JSON.stringify(await detect(audio, { sampleRate: 48000, model: "tiny" })));`;
 const inNode = JSON.parse(run(root, "node", "--input-type=module", "-e", program));
 
-const browser = await launch("--autoplay-policy=no-user-gesture-required");
-after(() => browser.close());
-const config = { root, configFile: false, logLevel: "warn" };
+const config = { root, configFile: false, logLevel: "warn", server: { host: "127.0.0.1" } };
 await vite.build(config);
 
 async function visit(t, server) {
-  const page = await browser.newPage({ permissions: ["microphone"] });
-  t.after(() => page.close().then(() => server.close()));
+  const page = await newPage(t, inFirefox(t) ? {} : { permissions: ["microphone"] });
+  t.after(() => server.close());
   await page.goto(server.resolvedUrls.local[0]);
   await page.waitForFunction(() => window.stapes);
   return page;
@@ -62,10 +60,13 @@ test("Vite's development server gives Node's segments", async (t) => {
   assert.deepEqual(await page.evaluate(detectInPage), inNode);
 });
 
-test("Vite's build gives Node's segments, and listens", async (t) => {
+testInBoth("Vite's build gives Node's segments", async (t) => {
   const page = await visit(t, await vite.preview(config));
   assert.deepEqual(await page.evaluate(detectInPage), inNode);
+});
 
+test("listen gives the segments of detect, with their audio", async (t) => {
+  const page = await visit(t, await vite.preview(config));
   const heard = await page.evaluate(async () => {
     const [audio, events, utterances] = [[], [], []];
     const settings = { maxSegmentSeconds: 2 };
@@ -111,7 +112,7 @@ test("Vite's build gives Node's segments, and listens", async (t) => {
   assert.ok(heard.utterances.some(({ start, segment }) => start < segment.start - 0.01));
 });
 
-test("listen leaves a borrowed stream open, and releases its own", async (t) => {
+testInBoth("listen leaves a borrowed stream open, and releases its own", async (t) => {
   const page = await visit(t, await vite.preview(config));
   const states = await page.evaluate(async () => {
     const { listen } = window.stapes;
@@ -128,4 +129,48 @@ test("listen leaves a borrowed stream open, and releases its own", async (t) => 
     return [refusal, ...opened.map((stream) => stream.getTracks()[0].readyState)];
   });
   assert.deepEqual(states, ["StapesError", "live", "ended"]);
+});
+
+testInBoth("listen's clock runs on while the track is muted", async (t) => {
+  const page = await visit(t, await vite.preview(config));
+  await page.evaluate(async () => {
+    const input = await navigator.mediaDevices.getUserMedia({ audio: true });
+    const [track] = input.getTracks();
+    window.silent = 0;
+    const onAudio = (samples) => {
+      if (samples.some(Boolean)) track.enabled = false;
+      else if (!track.enabled) window.silent += samples.length;
+    };
+    await window.stapes.listen({ input, onAudio });
+  });
+  await page.waitForFunction(() => window.silent > 48000);
+});
+
+test("listen hears a remote WebRTC stream that nothing else plays", async (t) => {
+  const page = await visit(t, await vite.preview(config));
+  await page.evaluate(async () => {
+    const [near, far] = [new RTCPeerConnection(), new RTCPeerConnection()];
+    const { promise: described, resolve } = Promise.withResolvers();
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      from.onicecandidate = async ({ candidate }) => {
+        await described;
+        if (candidate?.address === "127.0.0.1") await to.addIceCandidate(candidate);
+      };
+    }
+    const sent = await navigator.mediaDevices.getUserMedia({ audio: true });
+    near.addTrack(sent.getTracks()[0]);
+    const offer = await near.createOffer();
+    await far.setRemoteDescription(offer);
+    const answer = await far.createAnswer();
+    await Promise.all([near.setLocalDescription(offer), far.setLocalDescription(answer)]);
+    await near.setRemoteDescription(answer);
+    resolve();
+    const input = new MediaStream([far.getReceivers()[0].track]);
+    window.call = [near, far];
+    await window.stapes.listen({ input, onEvent: () => (window.heard = true) });
+  });
+  await page.waitForFunction(() => window.heard);
 });
