@@ -1,43 +1,22 @@
-// Measures size, and speed beside Silero in onnxruntime-web, and rewrites the table in docs/web.md.
-//   npm run bench [-- --dry-run]
-// `python` must have Stapes, which decodes the audio and writes the exports, and silero-vad.
+// Times the exports and Silero for benchmarks/web.py, which puts all that they need in a folder.
+//   node bench.js FOLDER MODEL...
 
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { gzipSync } from "node:zlib";
 
 import * as ort from "onnxruntime-web";
-
-import { WEB } from "./package.js";
 
 /** @typedef {typeof import("../src/api.js")} Stapes */
 /** @typedef {() => Promise<unknown>} Job Takes all of the example. */
 
-const ROUNDS = 15;
+const ROUNDS = 9;
 const STEP = 512;
 const WINDOW = 64 + STEP;
-const NAMES = ["base", "tiny", "nano"];
 
-/** @param {string[]} args */
-const python = (...args) => execFileSync("python", args, { maxBuffer: Infinity });
-
-/** @param {number} rate */
-function exampleAudio(rate) {
-  const code = `import sys; from stapes.audio.reading import read_mono_float
-sys.stdout.buffer.write(read_mono_float(sys.argv[1], ${rate}).tobytes())`;
-  return new Float32Array(
-    new Uint8Array(python("-c", code, join(WEB, "../examples/talk.mp3"))).buffer,
-  );
-}
-
+const [folder = "", ...models] = process.argv.slice(2);
 /** @param {string} name */
-function sileroFile(name) {
-  const code = "import importlib.util as u; print(u.find_spec('silero_vad').origin)";
-  return readFileSync(join(python("-c", code).toString().trim(), "../data", name));
-}
+const read = (name) => new Uint8Array(readFileSync(join(folder, name)));
 
 /** @param {Float32Array} audio */
 const windows = (audio) =>
@@ -46,7 +25,7 @@ const windows = (audio) =>
   );
 
 /**
- * @param {Buffer} file
+ * @param {Uint8Array} file
  * @param {Float32Array} audio
  * @returns {Promise<Job>}
  */
@@ -67,7 +46,7 @@ async function sileroLive(file, audio) {
  * @returns {Promise<Job>}
  */
 async function sileroWhole(audio) {
-  const session = await ort.InferenceSession.create(sileroFile("silero_vad_16k_sequence.onnx"));
+  const session = await ort.InferenceSession.create(read("silero_vad_16k_sequence.onnx"));
   const rows = Float32Array.from(windows(audio).flatMap((each) => [...each]));
   const input = new ort.Tensor(rows, [rows.length / WINDOW, WINDOW]);
   const zeros = new ort.Tensor(new Float32Array(128), [1, 1, 128]);
@@ -89,27 +68,14 @@ async function stapesLive(stapes, audio, sampleRate) {
   };
 }
 
-/** @param {string} name */
-async function exported(name) {
-  const folder = mkdtempSync(join(tmpdir(), "stapes-"));
-  python("-m", "stapes", "export", "--format", "js", "--model", name, "--out", folder);
-  const path = join(folder, "stapes.js");
-  /** @type {unknown} */
-  const stapes = await import(pathToFileURL(path).href);
-  const file = readFileSync(path);
-  rmSync(folder, { recursive: true });
-  return { stapes: /** @type {Stapes} */ (stapes), file };
-}
-
 /**
- * The least CPU seconds that each job took. They take turns, each for at least 0.05 s.
- * @param {Job[]} jobs
+ * The median processor seconds that each job took. They take turns, each for at least 0.05 s.
+ * @param {Map<string, Job>} jobs
  */
 async function time(jobs) {
-  /** @type {Map<Job, number>} */
-  const best = new Map();
+  const times = new Map([...jobs.keys()].map((name) => [name, new Float64Array(ROUNDS)]));
   for (let round = 0; round < ROUNDS; round++) {
-    for (const job of jobs) {
+    for (const [name, job] of jobs) {
       const before = process.cpuUsage();
       let [runs, seconds] = [0, 0];
       for (; seconds < 0.05; runs++) {
@@ -117,66 +83,27 @@ async function time(jobs) {
         const { user, system } = process.cpuUsage(before);
         seconds = (user + system) / 1e6;
       }
-      best.set(job, Math.min(best.get(job) ?? Infinity, seconds / runs));
+      times.get(name)?.set([seconds / runs], round);
     }
   }
-  return best;
+  return Object.fromEntries([...times].map(([name, all]) => [name, all.sort()[ROUNDS >> 1]]));
 }
 
 ort.env.wasm.numThreads = 1;
-const [audio, audio48] = [exampleAudio(16000), exampleAudio(48000)];
-const smallFile = sileroFile("silero_vad_16k_op15.onnx");
-const peer = {
-  live: [
-    await sileroLive(sileroFile("silero_vad.onnx"), audio),
-    await sileroLive(smallFile, audio),
-  ],
-  whole: await sileroWhole(audio),
-};
-const ours = [];
-for (const name of NAMES) {
-  const { stapes, file } = await exported(name);
-  const [live, live48] = [
-    await stapesLive(stapes, audio, 16000),
-    await stapesLive(stapes, audio48, 48000),
-  ];
-  ours.push({ name, file, live, live48, whole: () => stapes.detect(audio, { sampleRate: 16000 }) });
-}
-const seconds = await time([
-  ...peer.live,
-  peer.whole,
-  ...ours.flatMap((row) => [row.live, row.live48, row.whole]),
+const audio = new Float32Array(read("16000.raw").buffer);
+const audio48 = new Float32Array(read("48000.raw").buffer);
+const jobs = new Map([
+  ["silero live", await sileroLive(read("silero_vad.onnx"), audio)],
+  ["silero live16", await sileroLive(read("silero_vad_16k_op15.onnx"), audio)],
+  ["silero whole", await sileroWhole(audio)],
 ]);
-
-/** @param {number} value */
-const show = (value) => Number(value.toPrecision(3)).toLocaleString("en");
-/** @param {Buffer[]} files */
-const size = (...files) =>
-  `${show(files.reduce((sum, file) => sum + gzipSync(file).length, 0) / 1000)} KB`;
-/** @param {Job} job */
-const speed = (job) => audio.length / 16000 / (seconds.get(job) ?? NaN);
-/** @type {(job: Job, other: number) => string} */
-const beside = (job, other) => `${show(speed(job))} (${(speed(job) / other).toFixed(0)}×)`;
-
-const [live, whole] = [Math.max(...peer.live.map(speed)), speed(peer.whole)];
-const runtime = readFileSync(
-  join(WEB, "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"),
-);
-const table = [
-  "| | Download, gzipped | Live | Whole recording | Live at 48 kHz |",
-  "|---|--:|--:|--:|--:|",
-  ...ours.map(
-    (row) =>
-      `| \`${row.name}\` | ${size(row.file)} | ${beside(row.live, live)} | ${beside(row.whole, whole)} | ${show(speed(row.live48))} |`,
-  ),
-  `| Silero | ${size(smallFile, runtime)} | ${show(live)} | ${show(whole)} | |`,
-  "",
-  `Measured in Node ${process.versions.node} with onnxruntime-web ${ort.env.versions.web}, on ${cpus()[0]?.model.trim()}.`,
-].join("\n");
-console.log(table);
-
-if (!process.argv.includes("--dry-run")) {
-  const page = join(WEB, "../docs/web.md");
-  const text = readFileSync(page, "utf8");
-  writeFileSync(page, text.replace(/(?<=<!-- figures -->\n)[^]*(?=<!-- end -->)/, `${table}\n`));
+for (const name of models) {
+  /** @type {unknown} */
+  const loaded = await import(pathToFileURL(join(folder, name, "stapes.js")).href);
+  const stapes = /** @type {Stapes} */ (loaded);
+  jobs.set(`${name} live`, await stapesLive(stapes, audio, 16000));
+  jobs.set(`${name} live48`, await stapesLive(stapes, audio48, 48000));
+  jobs.set(`${name} whole`, () => stapes.detect(audio, { sampleRate: 16000 }));
 }
+const versions = `Node ${process.versions.node} with onnxruntime-web ${ort.env.versions.web}`;
+console.log(JSON.stringify({ seconds: await time(jobs), versions }));
