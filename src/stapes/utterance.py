@@ -70,9 +70,9 @@ class UtteranceCutter:
     def push(self, chunk: Chunk) -> tuple[list[Event], list[Utterance]]:
         """The events of ``Stream.push``, and the utterances that they complete."""
         # Audio drivers reuse their buffers, so all but bytes are copied.
-        if is_pcm_bytes(chunk):
+        if type(chunk) is bytes or is_pcm_bytes(chunk):
             events = self._stream.push(chunk)
-            kept: Any = bytes(cast(bytes, chunk))
+            kept: Any = chunk if type(chunk) is bytes else bytes(cast(bytes, chunk))
             size = len(kept)
         else:
             samples = np.asarray(chunk) if isinstance(chunk, np.ndarray) else as_samples(chunk)
@@ -205,17 +205,14 @@ def _in_order(events: list[Event], finished: list[Utterance]) -> Iterator[Uttera
         last_time = time
 
 
-def _take(cutter: UtteranceCutter, chunk: Chunk | Gap) -> Iterable[Utterance | float]:
-    events, finished = cutter.drop(chunk.seconds) if isinstance(chunk, Gap) else cutter.push(chunk)
-    return _in_order(events, finished) if events else ()
-
-
 def _from_plain(
     chunks: Iterable[Chunk | Gap], cutter: UtteranceCutter, on_start: OnStart | None
 ) -> Iterator[Utterance]:
     def news() -> Iterator[Utterance | float]:
         for chunk in chunks:
-            yield from _take(cutter, chunk)
+            taken = cutter.drop(chunk.seconds) if isinstance(chunk, Gap) else cutter.push(chunk)
+            if taken[0]:
+                yield from _in_order(*taken)
         yield from _in_order(*cutter.flush())
 
     for item in news():
@@ -230,7 +227,8 @@ async def _from_async(
 ) -> AsyncIterator[Utterance]:
     async def news() -> AsyncIterator[Utterance | float]:
         async for chunk in chunks:
-            for item in _take(cutter, chunk):
+            taken = cutter.drop(chunk.seconds) if isinstance(chunk, Gap) else cutter.push(chunk)
+            for item in _in_order(*taken) if taken[0] else ():
                 yield item
         for item in _in_order(*cutter.flush()):
             yield item
