@@ -259,11 +259,23 @@ def test_rarer_formats_and_files_from_a_pipe(tmp_path, name, codec, rate, option
     assert_plays(read_mono(path), SOURCE)
 
 
-@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le", "pcm_f64le"])
+@pytest.mark.parametrize(
+    "codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le"]
+)
 def test_every_sample_type_has_one_full_scale(tmp_path, codec):
     ramp = np.arange(-128, 128, dtype=np.int16) * 256
     [block] = read_blocks(encode(tmp_path / "a.wav", ramp, codec))
     np.testing.assert_array_equal(block[:, 0], ramp / np.float32(32768), strict=True)
+
+
+@pytest.mark.parametrize("codec", ["s16le", "s24le", "s32le", "f32le", "mulaw", "alaw"])
+def test_a_plain_wav_gives_the_samples_that_ffmpeg_would(tmp_path, codec):
+    noise = np.random.default_rng(0).uniform(-1, 1, (70_000, 3))
+    wav, other = (encode(tmp_path / name, noise, f"pcm_{codec}") for name in ("a.wav", "a.nut"))
+    for options in ({}, {"start_seconds": 0.01, "end_seconds": 4.2}):
+        ours, theirs = (np.concatenate(list(read_blocks(path, **options))) for path in (wav, other))
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    np.testing.assert_allclose(ours, noise[160:67_200], atol=0.03)
 
 
 def test_eight_planar_channels(tmp_path, talk):

@@ -73,7 +73,7 @@ def _picture(output, codec, seconds, noisy):
     side = 256 if noisy else 32
     picture = output.add_stream(codec, 5, width=side, height=side)
     if noisy:
-        picture.bit_rate = 4_000_000
+        picture.codec_context.bit_rate = 4_000_000
     for number in range(int(5 * seconds)):
         colours = np.random.default_rng(number).integers(0, 1 + 255 * noisy, (side, side, 3), "u1")
         yield from picture.encode(av.VideoFrame.from_ndarray(colours, "rgb24"))

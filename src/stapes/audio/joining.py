@@ -1,30 +1,18 @@
-"""Opening a file, and in turn each file that is joined to its end."""
+"""Going on from a file to each one that is joined to its end."""
 
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from typing import BinaryIO
 
 from stapes.audio.decoding import Decoder
-from stapes.audio.ogg import end_at_next_link
 from stapes.audio.parts import Part
-from stapes.audio.sizes import check_sizes
+from stapes.audio.sizes import part_at
 from stapes.audio.timeline import OnDamage
 from stapes.audio.tracks import OpenTrack
 from stapes.errors import StapesError
 
 _HEADER_BYTES = 1 << 14
 """A recorder that stops as it starts leaves a header with no sound, of at most this size."""
-
-
-def open_part(file: BinaryIO, start: int, stop: int, suffix: str, number: int | None) -> OpenTrack:
-    """A track of the file that begins at ``start``."""
-    part = Part(file, start, stop)
-    if part.read(0, 4) == b"OggS":
-        end_at_next_link(part)
-    else:
-        check_sizes(part)
-    return OpenTrack(part, suffix, number)
 
 
 def decoders(
@@ -41,7 +29,7 @@ def decoders(
                     Part(file, start, size, "mpegts"), "", None, decoder.packets.beside
                 )
             else:
-                track = open_part(file, start, size, first.suffix, number)
+                track = OpenTrack(part_at(file, start, size), first.suffix, number)
         except StapesError as error:
             if size - start > _HEADER_BYTES and (decoder.packets.goes_on or not is_broadcast):
                 on_damage(math.nan, f"a file is joined to it: {error}", True)

@@ -38,8 +38,8 @@ class Part:
     """Where an Ogg's pages go on after some were lost, in rising order."""
     joins_late: bool = False
     """Whether an Ogg was captured from the middle of a stream."""
-    pcm_start: int | None = None
-    """Where the samples begin, in a WAV of plain PCM."""
+    wav_data: tuple[bytes, int, int] | None = None
+    """In a WAV that lacks nothing: its format, and the offset and size of its audio."""
 
     @property
     def size(self) -> int:
@@ -50,7 +50,11 @@ class Part:
         if not 0 <= offset < self.size:
             return b""
         self.file.seek(self.start + offset)
-        return self.file.read(min(count, self.size - offset))
+        count = min(count, self.size - offset)
+        data = self.file.read(count)
+        while len(data) < count and (more := self.file.read(count - len(data))):
+            data += more  # an unbuffered file may give fewer than were asked for
+        return data
 
     def find(self, offset: int, *patterns: re.Pattern[bytes], until: int | None = None) -> int:
         """Where a pattern next occurs from ``offset``, or the part's size."""
@@ -91,8 +95,6 @@ class PartFile:
         self._opening = part.opening()
         self.openings: set[int] = set()
         """Those that were read before the part knew where to ``search_from``."""
-        self.hidden_from = None if part.pcm_start is None else part.pcm_start + 64
-        """Plain PCM is hidden while it is opened, or FFmpeg would search it for other codecs."""
         self.interrupt: BaseException | None = None
         reads = self._reads()
         next(reads)
@@ -112,8 +114,6 @@ class PartFile:
 
     def _next(self, count: int) -> bytes:
         part, first = self._part, self._position
-        if self.hidden_from is not None:
-            count = max(min(count, self.hidden_from - first), 0)
         if self._opening and first + count > (part.search_from or 0):
             data = part.read(first, count + OPENING_BYTES)
             for found in self._opening.finditer(data):

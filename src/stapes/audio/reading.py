@@ -7,6 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Unpack
@@ -14,14 +15,18 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Un
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.pcm import plain_pcm
 from stapes.audio.resampling import Resampler, checked_rate
 from stapes.audio.samples import FLOAT_LIMIT, check_floats, checked_channels, mixed, to_float32
+from stapes.audio.sizes import part_at
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
 
 if TYPE_CHECKING:
+    import av
+
     from stapes.audio.timeline import OnDamage, Timeline
-    from stapes.audio.tracks import OpenTrack, Track
+    from stapes.audio.tracks import OpenTrack
 
 AUDIO_SUFFIXES = frozenset(
     f".{suffix}"
@@ -67,6 +72,22 @@ class DamageWarning(ReadingWarning):
 
 class TrackWarning(ReadingWarning):
     """A file has several audio tracks, and no ``track`` was chosen."""
+
+
+class Track(NamedTuple):
+    """One of a file's audio tracks, which are numbered from 0."""
+
+    number: int
+    codec: str
+    channels: int
+    language: str | None
+    title: str | None
+
+    def __str__(self) -> str:
+        channels = {1: "mono", 2: "stereo"}.get(self.channels, f"{self.channels} channels")
+        language = None if self.language == "und" else self.language
+        details = filter(None, (language, self.title, self.codec, channels))
+        return f"{self.number} ({', '.join(details)})"
 
 
 class FolderSearch(NamedTuple):
@@ -136,15 +157,15 @@ def past_the_end(start_seconds: float, seconds: float) -> str:
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
     """Whatever PyAV raises over a file becomes one ``StapesError`` that names it."""
-    import av
-
     try:
         yield
-    except DamageError:
-        raise
     except StapesError as error:
-        raise StapesError(f"{name}: {error}") from None
-    except (av.FFmpegError, ValueError, RuntimeError, LookupError, ArithmeticError) as error:
+        raise error if isinstance(error, DamageError) else StapesError(f"{name}: {error}") from None
+    except Exception as error:
+        import av
+
+        if isinstance(error, OSError | MemoryError) and not isinstance(error, av.FFmpegError):
+            raise
         reason = getattr(error, "strerror", None) or error
         raise StapesError(f"{name}: cannot be read ({reason})") from error
 
@@ -188,8 +209,6 @@ class AudioReader:
         end_seconds: float | None = None,
         allow_damage: bool = False,
     ) -> None:
-        from stapes.audio.joining import open_part
-
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
                 self.name = os.fspath(source)
@@ -204,14 +223,18 @@ class AudioReader:
                 if start >= self._size:
                     state = "at its end; call seek(0) first" if self._size else "empty or used up"
                     raise StapesError(f"there is nothing to read: the file is {state}")
-                hint = suffix * (suffix in AUDIO_SUFFIXES)
-                self._open = open_part(source, start, self._size, hint, track)
-                stack.callback(self._open.close)
-                self.track, self.track_number = self._open.stream, self._open.number
-                decoder = self.track.codec_context
-                self.sample_rate = checked_rate(decoder.sample_rate)
-                self.channels = checked_channels(decoder.channels)
-            self.layout = decoder.layout
+                self._part = part = part_at(source, start, self._size)
+                self._hint, self._opened = suffix * (suffix in AUDIO_SUFFIXES), ExitStack()
+                stack.enter_context(self._opened)
+                self._pcm = plain_pcm(part) if track is None and part.stop == self._size else None
+                if self._pcm:
+                    rate, channels = self._pcm.rate, self._pcm.channels
+                else:
+                    decoder = self.track.codec_context
+                    rate, channels = decoder.sample_rate, decoder.channels
+                    self.layout = decoder.layout  # as it is before decoding can change it
+                self.track_number = 0 if self._pcm else self._open.number
+                self.sample_rate, self.channels = checked_rate(rate), checked_channels(channels)
             self.first_sample, self._stop_sample = sample_range(
                 start_seconds, end_seconds, self.sample_rate
             )
@@ -228,20 +251,43 @@ class AudioReader:
     def __exit__(self, *details: object) -> None:
         self._close()
 
+    @cached_property
+    def _open(self) -> "OpenTrack":
+        from stapes.audio.tracks import OpenTrack
+
+        track = OpenTrack(self._part, self._hint, self._asked_track)
+        return self._opened.enter_context(closing(track))
+
     @property
-    def tracks(self) -> "list[Track]":
+    def track(self) -> "av.AudioStream":
+        """FFmpeg's description of the track."""
+        return self._open.stream
+
+    @cached_property
+    def layout(self) -> "av.AudioLayout":
+        return self.track.codec_context.layout
+
+    @property
+    def tracks(self) -> list[Track]:
         """All the file's audio tracks."""
-        return self._open.tracks
+        if self._pcm:
+            return [Track(0, self._pcm.codec, self.channels, None, None)]
+        from stapes.audio.tracks import describe
+
+        streams = self._open.container.streams.audio
+        return [Track(number, *describe(stream)) for number, stream in enumerate(streams)]
 
     @property
     def has_picture(self) -> bool:
         """Whether the file is a video. Cover art does not count."""
-        return self._open.has_picture
+        return not self._pcm and self._open.has_picture
 
     @property
     def expected_seconds(self) -> float | None:
         """The whole file's length, which may be an estimate: good for a progress bar only."""
-        duration, part = self._open.container.duration, self._open.part
+        if self._pcm:
+            return self._pcm.length / self.sample_rate
+        duration, part = self._open.container.duration, self._part
         return duration / 1e6 * (self._size - part.start) / part.size if duration else None
 
     def blocks(self) -> Iterator[NDArray[Any]]:
@@ -265,18 +311,23 @@ class AudioReader:
         return self._blocks(sample_format)
 
     def _blocks(self, sample_format: str | None) -> Iterator[NDArray[Any]]:
-        if self._asked_track is None and len(self._open.container.streams.audio) > 1:
-            listed = ", ".join(map(str, self.tracks))
+        if self._asked_track is None and len(tracks := self.tracks) > 1:
             text = f"read audio track {self.track_number} of these; track= chooses another"
+            listed = ", ".join(map(str, tracks))
             warnings.warn(f"{self.name}: {text}: {listed}", TrackWarning, stacklevel=2)
-        timeline = self._timeline(self._open, self._on_damage)
         with _naming(self.name):
-            yield from self._filled(timeline, sample_format)
+            if self._pcm and sample_format is None:
+                yield from self._pcm.blocks(self.first_sample, self._stop_sample, BLOCK_SAMPLES)
+                seconds = self._pcm.length / self.sample_rate
+            else:
+                timeline = self._timeline(self._open, self._on_damage)
+                yield from self._filled(timeline, sample_format)
+                seconds = timeline.seconds
+            if self.first_sample and seconds <= self.start_seconds:
+                raise StapesError(past_the_end(self.start_seconds, seconds))
         if self._losses:
             self.damage = self._describe_losses()
             warnings.warn(self.damage, DamageWarning, stacklevel=2)
-        if self.first_sample and timeline.seconds <= self.start_seconds:
-            raise StapesError(f"{self.name}: {past_the_end(self.start_seconds, timeline.seconds)}")
 
     def _timeline(self, first: "OpenTrack", on_damage: "OnDamage") -> "Timeline":
         from stapes.audio.joining import decoders

@@ -6,19 +6,20 @@ from what is left, so that a file that was cut short would pass for a whole one.
 
 import re
 import struct
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from stapes.audio.ogg import end_at_next_link
 from stapes.audio.parts import Part
 from stapes.audio.signatures import OPENING, TAG
 from stapes.errors import StapesError
 
 _CHUNK_NAME = re.compile(rb"\w[ -~]{3}")
-_HIDDEN_CODECS = (b"\xff\x1f\0\xe8", b"\xfe\x7f\1\x80", b"\x72\xf8\x1f\x4e")
-"""How DTS and AC-3 frames begin in a WAV that calls them stereo PCM, as from a disc."""
 _SLACK_BYTES = 64
 """Careless writers state a size that is out by the length of a header."""
 _PADDING_BYTES = 4096
 _MOST_CHUNKS = 1000
+_SHORT_BYTES = 1 << 22
+"""A WAV of no stated size is searched for joined files up front only if it is this short."""
 
 
 class _Chunks(NamedTuple):
@@ -88,14 +89,6 @@ def _audio_ends_at(part: Part, chunks: _Chunks, offset: int, form_end: int) -> b
     return False
 
 
-def _is_plain_pcm(part: Part, description: bytes, offset: int) -> bool:
-    tag, channels, rate, subformat = struct.unpack("<HHI16xH", description.ljust(26, b"\0"))
-    if (subformat if tag == 0xFFFE else tag) not in (1, 3, 6, 7):  # integer, float, A-law, mu-law
-        return False
-    samples = part.read(offset, 1 << 16) if channels == 2 and rate >= 44_100 else b""
-    return not any(marker in samples for marker in _HIDDEN_CODECS)
-
-
 def _repair_size(part: Part, head: bytes) -> None:
     """Correct the size of the audio chunk, which is stale when a recorder has crashed."""
     chunks = _CHUNKED[head[:4]]
@@ -105,13 +98,12 @@ def _repair_size(part: Part, head: bytes) -> None:
         if name in (chunks.audio, b""):
             break
         if name == b"fmt ":
-            description = part.read(offset + chunks.header_bytes, 26)
+            description = part.read(offset + chunks.header_bytes, 26).ljust(26, b"\0")
         offset = chunks.after(offset, stated)
     if name != chunks.audio:
         return
-    part.states_duration = False
-    if head[8:12] == b"WAVE" and _is_plain_pcm(part, description, offset):
-        part.kind, part.pcm_start = "wav", offset + chunks.header_bytes
+    part.states_duration, is_wav = False, head[8:12] == b"WAVE" and bool(description)
+    part.kind = "wav" if is_wav else None
     size_at, size_field = offset + chunks.name_bytes, chunks.size
     form_size = chunks.at(part, 0)[1] * (head[:4] != b"caff")
     if head[12:16] == b"ds64":
@@ -132,10 +124,13 @@ def _repair_size(part: Part, head: bytes) -> None:
             ends = dict.fromkeys((chunks.after(offset, size), begins + size))
             if size and any(_audio_ends_at(part, chunks, end, form_end) for end in ends):
                 if size == stated:
+                    part.wav_data = (description, begins, size) if is_wav else None
                     return
                 present, part.search_from = size, begins + size
                 part.stop = part.start + begins + size
                 break
+    if is_wav and present < _SHORT_BYTES:
+        part.wav_data = description, begins, present
     true_size = present + chunks.counts_header * chunks.header_bytes
     if head.startswith(b"FORM"):
         if part.size >= 2**32:
@@ -173,14 +168,18 @@ def _check_asf(part: Part, head: bytes) -> None:
         part.states_duration = not any(part.read(end - _PADDING_BYTES, _PADDING_BYTES))
 
 
-def check_sizes(part: Part) -> None:
-    """Correct a size that is too small, and note one that promises more than is there."""
+def part_at(file: BinaryIO, start: int, stop: int) -> Part:
+    """The file that begins at ``start``, with a size that is too small corrected."""
+    part = Part(file, start, stop)
     head = part.read(0, 40).ljust(40, b"\0")
     if head.startswith(b"RIFX"):
         raise StapesError("big-endian WAV (RIFX) cannot be read; convert it, as with SoX")
-    if head.startswith(b"RIFF") and head[8:11] == b"AVI":
+    if head.startswith(b"OggS"):
+        end_at_next_link(part)
+    elif head.startswith(b"RIFF") and head[8:11] == b"AVI":
         _check_avi(part)
     elif head[:4] in _CHUNKED:
         _repair_size(part, head)
     elif head.startswith(b"\x30\x26\xb2\x75"):
         _check_asf(part, head)
+    return part

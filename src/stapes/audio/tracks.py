@@ -4,7 +4,7 @@ from collections.abc import Container
 from contextlib import suppress
 from itertools import islice
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -20,26 +20,10 @@ _ANY_TAGS: dict[str, Any] = (
 )
 _BUFFER_BYTES = 1 << 16
 _FIRST_PACKETS = 500
-_PCM = {"max_size": str(1 << 18)}
 _BY_INDEX = {"fflags": "+sortdts"}
 """This makes FFmpeg read an AVI by its index, which survives a hole."""
+_LARGE_PACKETS = {"max_size": str(1 << 17)}
 _WHOLE_FILE = {"probesize": str(1 << 62), "analyzeduration": str(1 << 40), "fflags": "+nobuffer"}
-
-
-class Track(NamedTuple):
-    """One of a file's audio tracks, which are numbered from 0."""
-
-    number: int
-    codec: str
-    channels: int
-    language: str | None
-    title: str | None
-
-    def __str__(self) -> str:
-        channels = {1: "mono", 2: "stereo"}.get(self.channels, f"{self.channels} channels")
-        language = None if self.language == "und" else self.language
-        details = filter(None, (language, self.title, self.codec, channels))
-        return f"{self.number} ({', '.join(details)})"
 
 
 def _is_decodable(stream: av.AudioStream) -> bool:
@@ -52,10 +36,11 @@ def _tag(stream: av.AudioStream, name: str) -> str | None:
     return text and text.encode(errors="replace").decode()
 
 
-def _describe(number: int, stream: av.AudioStream) -> Track:
+def describe(stream: av.AudioStream) -> tuple[str, int, str | None, str | None]:
+    """Its codec, channels, language and title."""
     decoder = stream.codec_context
     codec, channels = (decoder.codec.canonical_name, decoder.channels) if decoder else ("?", 0)
-    return Track(number, codec, channels, _tag(stream, "language"), _tag(stream, "title"))
+    return codec, channels, _tag(stream, "language"), _tag(stream, "title")
 
 
 class OpenTrack:
@@ -67,17 +52,13 @@ class OpenTrack:
         if number is not None and (not isinstance(number, Integral) or isinstance(number, bool)):
             raise StapesError(f"track must be a whole number, counted from 0, not {number!r}")
         self.part, self.suffix = part, suffix
-        self.container = self._open(_BY_INDEX if part.pcm_start is None else _PCM)
+        self.container = self._open(_BY_INDEX)
         try:
             if self.kind == "adp":  # a game console's format, which FFmpeg sees in raw stereo too
                 raise StapesError("not a readable audio or video file (it has no header)")
             if part.search_from is None:
                 self._end_at_a_joined_file()
-            if part.pcm_start is not None:
-                self._view.hidden_from = None
-                if self._choose(None) is not None:
-                    self.container.seek(0)
-            elif self.kind == "aac":  # its parser would glue a tag to the next frame
+            if self.kind == "aac":  # its parser would glue a tag to the next frame
                 self._reopen({"fflags": "+noparse+nofillin"})
             elif self._choose(number) is None:
                 self._find_late_sound(number)
@@ -99,10 +80,6 @@ class OpenTrack:
         restarts = self.container.format.flags & Flags.ts_discont.value
         self.may_change_clock = bool(restarts) and self.kind != "ogg"
 
-    @property
-    def tracks(self) -> list[Track]:
-        return [_describe(*each) for each in enumerate(self.container.streams.audio)]
-
     def again(self) -> "OpenTrack":
         """The same track from its start."""
         return OpenTrack(self.part, self.suffix, self.number)
@@ -122,6 +99,7 @@ class OpenTrack:
     def _open(self, options: dict[str, str]) -> InputContainer:
         # FFmpeg gets an open file, no protocols, and of the name only an audio suffix as a hint. So
         # no name or playlist can make it fetch anything, or take sound for a series of pictures.
+        options = _LARGE_PACKETS if self.part.kind == "wav" else options
         view: Any = PartFile(self.part, self.suffix)
         self._view: PartFile = view
         try:
@@ -151,7 +129,7 @@ class OpenTrack:
         after = next((each.pos + each.size for each in packets if each.pos is not None), 1)
         part.search_from = after
         part.stop = part.start + min((at for at in openings if at >= after), default=part.size)
-        self._reopen(_BY_INDEX if part.pcm_start is None else _PCM)
+        self._reopen(_BY_INDEX)
 
     def _find_late_sound(self, number: int | None) -> None:
         """FFmpeg looks at the first seconds only, and sound may start long after the picture."""
