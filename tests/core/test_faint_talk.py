@@ -114,6 +114,16 @@ def test_every_output_is_silenced_and_chunks_do_not_matter(conversation):
         assert whole.max() > 30_000
 
 
+def test_late_outputs_keep_the_soft_start_before_a_peak(conversation):
+    design = random_streaming_model(0, settled_steps=6, second_look_steps=32)
+    model = stapes.Model("mine", encode(design))
+    audio = np.r_[np.zeros(RATE, np.int16), conversation[24_000:56_000]]
+    scores = stapes.probabilities(audio, RATE, model=model, ignore_below_db=25)
+    live = Scorer(model, sample_rate=RATE, ignore_below_db=25).push(audio)
+    firsts = [np.argmax(x > 0.001) for x in (live, scores.values, scores.second_look.values)]
+    assert firsts == [62, 62 - 6, 62 - 32]
+
+
 def test_it_changes_while_running_and_is_copied_and_forgotten(voices):
     stream, faint = stapes.Stream(sample_rate=RATE), talk(voices, 3, -56, 5)
     stream.configure(ignore_below_db=25)
