@@ -73,12 +73,13 @@ def main() -> None:
 
         sys.exit("\n".join(fetch(sets)) or None)
     bench, problems = Bench(sets, corpus, cache, options.model), []
+    skipped: list[str] = []
     for name in [] if options.pages else options.names or benchmark_names():
         start = time.monotonic()
         try:
             run(name, bench)
         except Unavailable as error:
-            problems.append(f"{name} was not run: {error}")
+            (problems if options.names else skipped).append(f"{name} was not run: {error}")
         except (StapesError, OSError) as error:
             problems.append(f"{name} failed: {describe(error)}")
         except Exception:  # the other benchmarks still run
@@ -86,7 +87,8 @@ def main() -> None:
         print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
     if not options.model:
         problems += fill_pages()
-    sys.exit("\n".join(problems) or None)
+    sys.stderr.writelines(f"{line}\n" for line in skipped + problems)
+    sys.exit(bool(problems))
 
 
 if __name__ == "__main__":

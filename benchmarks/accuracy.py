@@ -51,8 +51,8 @@ def measure(bench: Bench) -> Iterator[Table]:
         "False segments and single words",
         "`noise` is 23 minutes, `music` 6 and `vocal` 11, and there are 273 words. For the last "
         "two columns every detector's scores pass through the Stapes segmenter, with "
-        "`min_evidence` chosen on these same words. They compare models, and are no setting to "
-        "ship.",
+        "`min_evidence` chosen on these same words. That is no setting to ship, and the count "
+        "says nothing of the other speech that it would lose.",
         found,
         TRADE,
     )

@@ -1,71 +1,74 @@
-"""Write a model-labelled test set from the validation speakers, to score each language apart.
+"""Ranking speech in each language.
 
-    python benchmarks/languages.py FOLDER --speech S --noise N --music M --rooms R --cache CACHE
-    stapes evaluate FOLDER --model tiny --model base --peer silero
-
-Each file is one held-out speaker in held-out noise, so intervals over files are over speakers.
+Held-out speakers of the training corpus, in training's kinds of scene with held-out noise. They are
+model-labelled as the training scenes are, so they cannot rank our models against others. Each
+speaker gets a different noise, so gaps between rows say little about the languages. The first run
+labels the corpus, unless `training` in the cache is a link to a training run's cache.
 """
 
-import argparse
-import csv
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from stapes.audio.writing import wav_bytes
-from stapes.corpus.pools import Pool, load_corpus
+from benchmarks._sets.reading import Decoded, detector
+from benchmarks.frame import Bench, Table
+from recipes.validation_set import held_out
+from stapes.corpus.pools import Corpus, Pool
 from stapes.corpus.scenes import mix_scene
 from stapes.corpus.settings import SceneSettings
 from stapes.corpus.store import StoredClip
-from stapes.labels.grid import runs
-from stapes.training.recipe import load_recipe
+from stapes.evaluation.evaluator import Plan, evaluate
+from stapes.evaluation.protocol import Label
+from stapes.evaluation.report.summary import show
+from stapes.evaluation.sets.recordings import MarkedRecording, RecordingSet
+from stapes.labels.grid import FRAMES_PER_SECOND, runs
 
-FOLDERS = ("speech", "noise", "music", "rooms")
 ENOUGH_SPEAKERS = 8
 MOST_SPEAKERS = 60
 SCENES_PER_SPEAKER = 4
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--cache", type=Path, default=Path("runs/cache"))
-    for key in FOLDERS:
-        parser.add_argument(f"--{key}", type=Path, action="append", default=[])
-    options = parser.parse_args()
-    folders = {f"data.{key}": getattr(options, key) for key in FOLDERS}
-    data = load_recipe(Path(__file__).parents[1] / "recipes/tiny.toml", folders).data
-    _, held_out = load_corpus(data, options.cache / "clips", 1)
+def measure(bench: Bench) -> Iterator[Table]:
+    corpus = held_out(bench.corpus("speech").parent, bench.cache_folder / "training")
+    sources = [detector(bench, name) for name in bench.models]
+    found = evaluate(Plan(sources, list(_sets(corpus)))).detectors
+    yield Table(
+        "Frame AUC by language",
+        f"Every language with {ENOUGH_SPEAKERS} or more held-out speakers of whole sentences. In "
+        "brackets: 95% bootstrap intervals over speakers.",
+        ["Language", "Speakers", *(each.name for each in found)],
+        [
+            [row[0].name, row[0].files, *(show(each.auc, ".3f", intervals=True) for each in row)]
+            for row in zip(*(each.sets for each in found), strict=True)
+        ],
+    )
 
-    speakers: dict[tuple[str, str], list[StoredClip]] = defaultdict(list)
-    for stored in held_out.speech.clips:
-        if stored.clip.language and stored.speech_frames >= 100:  # sentences, not single words
-            speakers[stored.clip.language, f"{stored.clip.source}/{stored.clip.speaker}"].append(
-                stored
-            )
-    sizes = Counter(language for language, _ in speakers)
+
+def _sets(corpus: Corpus) -> Iterator[RecordingSet]:
+    languages: dict[str, dict[str, list[StoredClip]]] = defaultdict(lambda: defaultdict(list))
+    for stored in corpus.speech.clips:
+        clip = stored.clip
+        if clip.language and stored.speech_frames >= FRAMES_PER_SECOND:  # not single words
+            languages[clip.language][f"{clip.source}/{clip.speaker}"].append(stored)
+    random = np.random.default_rng(0)
+    for language, speakers in sorted(languages.items()):
+        if len(speakers) >= ENOUGH_SPEAKERS:
+            chosen = random.permutation(sorted(speakers))[:MOST_SPEAKERS].tolist()
+            files = [_speaker(name, speakers[name], corpus, random) for name in chosen]
+            yield RecordingSet(language, "labelled", files)
+
+
+def _speaker(
+    name: str, clips: list[StoredClip], corpus: Corpus, random: np.random.Generator
+) -> MarkedRecording:
+    """One file for each speaker, so that intervals over files are over speakers."""
+    alone = replace(corpus, speech=Pool(clips, "speech"))
     settings = SceneSettings(no_speech_share=0, snr_db=(0, 20))
-    options.folder.mkdir(parents=True)
-    rows, written = [("path", "language")], Counter[str]()
-    names = list(speakers)
-    for index in np.random.default_rng(0).permutation(len(names)):
-        language, _ = names[index]
-        if sizes[language] < ENOUGH_SPEAKERS or written[language] == MOST_SPEAKERS:
-            continue
-        written[language] += 1
-        corpus = replace(held_out, speech=Pool(speakers[names[index]], "speech"))
-        rng = np.random.default_rng(index)
-        scenes = [mix_scene(corpus, settings, rng) for _ in range(SCENES_PER_SPEAKER)]
-        path = options.folder / f"speaker-{index}.wav"
-        path.write_bytes(wav_bytes(np.concatenate([scene.samples for scene in scenes])))
-        spoken = runs(np.concatenate([scene.labels > 0 for scene in scenes])) / 100
-        path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\tspeech\n" for a, b in spoken))
-        rows.append((path.name, language))
-    with (options.folder / "clips.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(rows)
-
-
-if __name__ == "__main__":
-    main()
+    scenes = [mix_scene(alone, settings, random) for _ in range(SCENES_PER_SPEAKER)]
+    spoken = runs(np.concatenate([scene.labels > 0 for scene in scenes])) / FRAMES_PER_SECOND
+    marks = [(start, end, Label.SPEECH) for start, end in spoken.tolist()]
+    samples = np.concatenate([scene.samples for scene in scenes])
+    return Decoded(name, Path(name), marks, samples=samples)

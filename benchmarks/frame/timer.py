@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stapes.errors import StapesError
-from stapes.evaluation.speed.timing import machine, median_seconds
+from stapes.evaluation.speed.timing import median_seconds, processor_name, system_name
 
 __all__ = ["command_cost", "machine", "median_seconds"]
 
@@ -25,6 +25,11 @@ sys.exit(status != 0)
 class Cost(NamedTuple):
     seconds: float
     peak_megabytes: float
+
+
+def machine() -> str:
+    """To stand beside any time."""
+    return f"{processor_name()}; {system_name()}"
 
 
 def command_cost(command: Sequence[object], folder: Path | None = None) -> Cost:

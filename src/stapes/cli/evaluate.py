@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stapes.audio.reading import DamageWarning, ReadOptions
+from stapes.audio.reading import ReadingWarning, ReadOptions
 from stapes.cli.console import complain
 from stapes.cli.options import ALLOW_DAMAGE, FORCE, SPEECH_LABEL, TRACK
 from stapes.cli.parser import Option, Section, number, path
@@ -68,7 +68,8 @@ SECTIONS = (
                 "-m",
                 metavar="MODEL",
                 action="append",
-                help="A Stapes model's name or path, or `all`. Repeatable.",
+                help="A Stapes model's name or path, or `all`. Repeatable. Add `-settled` to judge "
+                "its frames by the output that has heard later audio.",
             ),
             Option(
                 "--peer",
@@ -148,7 +149,7 @@ SECTIONS = (
 @contextmanager
 def _no_damage_warnings() -> Iterator[None]:
     """A damaged file is named once, among the notes, however often it is read."""
-    with warnings.catch_warnings(action="ignore", category=DamageWarning):
+    with warnings.catch_warnings(action="ignore", category=ReadingWarning):
         yield
 
 

@@ -13,10 +13,7 @@ from stapes.evaluation.tables import Table
 ABSENT = "-"
 WINDOWS = "Window AUC: complete 200 ms windows."
 INTERVALS = "In brackets: 95% bootstrap intervals over files."
-SEGMENTS = (
-    "Segments are those of stapes.detect for our models, those of get_speech_timestamps for "
-    "silero, and otherwise those of the Stapes segmenter."
-)
+SEGMENTS = "Our segments are detect's, and silero's are get_speech_timestamps'."
 
 _LABELS_SHOWN = 5
 _DECIMAL, _SHARE, _RATE, _MILLISECONDS = ".3f", ".1%", ".0f", ".0f"
@@ -144,6 +141,7 @@ class _View:
         self.by_set = list(zip(*(detector.sets for detector in self.detectors), strict=True))
         self.ranked = [group for group in self.by_set if group[0].auc]
         self.means = [detector.mean for detector in self.detectors if detector.mean]
+        self.auc_title = "Mean AUC" if len(self.ranked) > 1 else "Frame AUC"
         declared = results.threshold_source == "declared"
         self.threshold = (
             f"{self.detectors[0].threshold:g}" if declared else results.threshold_source
@@ -170,20 +168,19 @@ class _View:
 
     def brief(self) -> Iterator[_Column]:
         found = self.detectors
+        yield _Column(self.auc_title, [mean.auc for mean in self.means])
         yield _Column("Labelled speech kept", [mean.speech_kept for mean in self.means], _SHARE)
         yield _Column("False segments", [each.false_segments for each in found], "d", -1)
         yield _Column("Single words found", [each.single_words_found for each in found], _SHARE)
         trades = [each.at_97_of_words for each in found]
         counts = [trade.false_segments if trade else None for trade in trades]
         yield _Column("False segments at 97% of words", counts, "d", -1)
-        yield _Column("at min_evidence", [t.min_evidence if t else None for t in trades], sign=0)
 
     def accuracy(self) -> Iterator[_Column]:
         several = len(self.ranked) > 1
         for group in self.ranked if several else ():
             yield _Column(f"{group[0].name} AUC", [figures.auc for figures in group])
-        title = "Mean AUC" if several else "Frame AUC"
-        yield _Column(title, [mean.auc for mean in self.means], intervals=True)
+        yield _Column(self.auc_title, [mean.auc for mean in self.means], intervals=True)
         yield _Column("Window AUC", [mean.window_auc for mean in self.means])
         yield _Column("Best frame F1", [mean.best_f1 for mean in self.means])
         rates = [mean.fpr_at_95_recall for mean in self.means]
@@ -298,7 +295,7 @@ class _View:
                 for row in sorted(leads, key=lambda row: -leads[row])
                 if leads[row] > 0
             ]
-            if better:
+            if better and column.title not in (row[0] for row in rows):
                 rows.append([column.title, ", ".join(better), show(ours, column.style)])
         caption = (
             "Each measure above on which another detector does better, by any margin and under "

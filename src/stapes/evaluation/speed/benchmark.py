@@ -1,11 +1,8 @@
 """A whole benchmark: what is timed, on which machine, and its tables."""
 
 import os
-import platform
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from stapes.evaluation.speed.inputs import Comparison, StreamMemory, compare_inputs, stream_memory
 from stapes.evaluation.speed.startup import SILERO_AS_PUBLISHED, Startup, measure_startups, programs
@@ -17,6 +14,8 @@ from stapes.evaluation.speed.timing import (
     model_contestant,
     one_core,
     peer_contestant,
+    processor_name,
+    system_name,
 )
 from stapes.evaluation.tables import Table
 from stapes.model import DEFAULT_MODEL
@@ -141,8 +140,8 @@ def run_benchmark(
     load = os.getloadavg()[0] if hasattr(os, "getloadavg") else None
     with one_core() as pinned:
         return Benchmark(
-            cpu=_processor_name(),
-            system=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+            cpu=processor_name(),
+            system=system_name(),
             threads=1,
             pinned=pinned,
             load_average=load,
@@ -158,9 +157,3 @@ def run_benchmark(
 
 def _title(speed: Speed) -> str:
     return f"{speed.name} {speed.version}" if speed.version else speed.name
-
-
-def _processor_name() -> str:
-    listing = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    return found[1] if found else platform.processor() or platform.machine()

@@ -10,7 +10,6 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
@@ -25,8 +24,8 @@ from stapes.evaluation.speed.timing import (
     Samples,
     at_rate,
     in_chunks,
+    median_seconds,
     peer_contestant,
-    processor_seconds,
 )
 from stapes.model_file.layers import SAMPLE_RATE
 
@@ -96,9 +95,8 @@ def stream_memory(samples: Samples) -> list[StreamMemory]:
 
 
 def _compare(pairs: Sequence[tuple[_Job, _Job]], warm_up: int, repeats: int) -> list[Comparison]:
-    jobs = list(dict.fromkeys(job for pair in pairs for job in pair))
-    rounds = [{job: processor_seconds(job.work) for job in jobs} for _ in range(warm_up + repeats)]
-    speeds = {job: job.audio_seconds / median(r[job] for r in rounds[warm_up:]) for job in jobs}
+    times = median_seconds({job: job.work for pair in pairs for job in pair}, repeats, warm_up)
+    speeds = {job: job.audio_seconds / seconds for job, seconds in times.items()}
     return [Comparison(ours.name, other.name, speeds[ours], speeds[other]) for ours, other in pairs]
 
 

@@ -33,7 +33,7 @@ def write_long_mp3(path: Path, samples: Samples, seconds: float) -> float:
     encoder.bit_rate = 128_000
     frame = av.AudioFrame.from_ndarray(_stereo_piece(samples).T.copy(), "s16p", "stereo")
     frame.sample_rate = RATE
-    packets = [*encoder.encode(frame), *encoder.encode(None)]
+    packets = encoder.encode(frame)  # Flushing it fails at some lengths.
     piece_seconds = len(packets) * _MP3_FRAME_SAMPLES / RATE
     repeats = math.ceil(seconds / piece_seconds)
     with path.open("wb") as file:

@@ -179,9 +179,11 @@ def median_seconds(
     return {key: median(times[key] for times in timed[warm_up:]) for key in jobs}
 
 
-def machine() -> str:
-    """The processor, the system and Python's version, to stand beside any time."""
+def processor_name() -> str:
     listing = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    cpu = found[1] if found else platform.processor() or platform.machine()
-    return f"{cpu}; {platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    return found[1] if found else platform.processor() or platform.machine()
+
+
+def system_name() -> str:
+    return f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
