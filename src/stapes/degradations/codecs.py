@@ -1,5 +1,6 @@
 """A round trip through a real encoder and decoder."""
 
+from functools import cache
 from io import BytesIO
 
 import av
@@ -36,6 +37,16 @@ def through_codec(
     bit_rate: int,
     sample_rate: int = CODED_RATE,
 ) -> NDArray[np.int16]:
-    """The same stretch of audio, coded and decoded. The container undoes the encoder's delay."""
+    """The same stretch of audio, coded and decoded, with no delay."""
     file = BytesIO(encoded(samples, codec, container, bit_rate, sample_rate))
-    return read_mono(file)[: len(samples)]
+    late = _mp3_delay(bit_rate, sample_rate) if container == "mp3" else 0
+    return read_mono(file)[late:][: len(samples)]
+
+
+@cache
+def _mp3_delay(bit_rate: int, sample_rate: int) -> int:
+    """A container undoes its encoder's delay, but PyAV 19.2 understates MP3's by 529 samples."""
+    seconds = np.arange(_TAIL_SAMPLES) / SAMPLE_RATE
+    sweep = 8000 * np.sin(2 * np.pi * (200 + 2000 * seconds) * seconds)
+    coded = encoded(sweep.astype(np.int16), "libmp3lame", "mp3", bit_rate, sample_rate)
+    return int(np.correlate(read_mono(BytesIO(coded)), sweep).argmax())

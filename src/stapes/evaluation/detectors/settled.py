@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stapes.detection import Probabilities
+from stapes.detection import Probabilities, finish_recording
 from stapes.evaluation.protocol import LATER_AUDIO, Scores
 from stapes.model import Model
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.scoring import Scorer, to_values
-from stapes.segments import SecondLook, to_samples
+from stapes.scoring import Scorer
+from stapes.segments import to_samples
 
 SETTLED_SUFFIX = "-settled"
 
@@ -40,14 +40,7 @@ class SettledRun:
         self._codes += self._scorer.look_codes(block)
 
     def finish(self) -> Probabilities:
-        last, tail = self._scorer.finish()
-        model, pairs = self._scorer.model, to_values(bytes(self._codes) + last)
-        settled, look, lag = pairs[::2].copy(), None, model.lag_steps
-        if lag:
-            second = np.concatenate([pairs[1::2][lag:], settled[-lag:]])
-            look = SecondLook(second, lag, model.second_look_weight)
-        step_seconds = model.step_samples / SAMPLE_RATE
-        return Probabilities(settled, step_seconds, 0.0, look, model.min_evidence, tail)
+        return finish_recording(self._scorer, bytes(self._codes))
 
 
 def settled_scores(found: Probabilities) -> Scores:
