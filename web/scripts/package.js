@@ -2,7 +2,6 @@
 
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { deflateSync } from "node:zlib";
 
 export const WEB = dirname(import.meta.dirname);
 export const MODELS = join(WEB, "../src/stapes/models");
@@ -21,8 +20,8 @@ export function packageFiles() {
   const loaders = names.map(
     (name) => `"${name}":async()=>(await import("./models/${name}.js")).default`,
   );
-  const engine = deflateSync(readFileSync(join(TEMPLATES, "stapes.wasm")), { level: 9 });
-  const data = `const STAPES_ENGINE="${engine.toString("base64")}",STAPES_MODELS={${loaders.join()}};`;
+  const engine = readFileSync(join(TEMPLATES, "stapes.wasm.zlib"), "base64");
+  const data = `const STAPES_ENGINE="${engine}",STAPES_MODELS={${loaders.join()}};`;
   const module = readFileSync(join(TEMPLATES, "stapes.js"), "utf8").replace("/*DATA*/", data);
   /** @type {Files} */
   const files = new Map([

@@ -5,7 +5,7 @@ import { Engine, ENGINE_RATE, EVIDENCE_ONE } from "./engine.js";
 import { refuse } from "./errors.js";
 
 // export/javascript.py and scripts/package.js define these.
-/** stapes.wasm, deflated, in base64. */
+/** stapes.wasm.zlib in base64. */
 declare const STAPES_ENGINE: string;
 /** Each included model's file in base64, by name. */
 declare const STAPES_MODELS: Record<string, () => string | Promise<string>>;

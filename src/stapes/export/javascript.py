@@ -2,7 +2,6 @@
 
 import base64
 import json
-import zlib
 from pathlib import Path
 
 from stapes.export.description import describe
@@ -14,7 +13,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def export_files(model: Model) -> dict[str, bytes]:
     """Return each file's contents by its path."""
     built = _TEMPLATES / "js"
-    engine = zlib.compress((built / "stapes.wasm").read_bytes(), 9)
+    engine = (built / "stapes.wasm.zlib").read_bytes()
     # A computed key, because a plain "__proto__" would not be a key at all.
     models = b"{[%s]:()=>%s}" % (json.dumps(model.name.lower()).encode(), _quoted(model.data))
     data = b"const STAPES_ENGINE=%s,STAPES_MODELS=%s;" % (_quoted(engine), models)
