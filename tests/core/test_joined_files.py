@@ -68,6 +68,13 @@ def test_takes_may_differ_in_their_format_codec_and_tracks(tmp_path):
     assert_whole(first + second + take(tmp_path, TAKES[2], "m4a", "alac"), 0.002)
 
 
+def test_an_mp3_that_is_joined_to_a_wav_is_not_taken_for_its_tag(tmp_path):
+    first = take(tmp_path, SOURCE[:192_000], "wav", "pcm_s16le")
+    assert_whole(first + take(tmp_path, TAKES[2], "mp3", "libmp3lame"), 0.002)
+    tag = b"ID3\3\0\0\0\4\0\0" + np.random.default_rng(0).bytes(1 << 16)
+    np.testing.assert_array_equal(read_mono(io.BytesIO(first + tag)), SOURCE[:192_000])
+
+
 OTHER_PID = {"mpegts_start_pid": "0x200"}
 
 

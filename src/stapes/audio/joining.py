@@ -6,6 +6,7 @@ from contextlib import closing
 
 from stapes.audio.decoding import Decoder
 from stapes.audio.parts import Part
+from stapes.audio.signatures import OPENINGS
 from stapes.audio.sizes import part_at
 from stapes.audio.timeline import OnDamage
 from stapes.audio.tracks import OpenTrack
@@ -29,9 +30,11 @@ def decoders(
                     Part(file, start, size, "mpegts"), "", None, decoder.packets.beside
                 )
             else:
-                track = OpenTrack(part_at(file, start, size), first.suffix, number)
+                track = OpenTrack(part_at(file, start, size), "", number)
         except StapesError as error:
-            if size - start > _HEADER_BYTES and (decoder.packets.goes_on or not is_broadcast):
+            rest = Part(file, start, size)
+            has_sound = decoder.packets.goes_on if is_broadcast else rest.read(0, 3) != b"ID3"
+            if rest.size > _HEADER_BYTES and (has_sound or rest.find(0, *OPENINGS) < rest.size):
                 on_damage(math.nan, f"a file is joined to it: {error}", True)
             return
         with closing(track):

@@ -11,7 +11,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from stapes.audio.signatures import OPENING_BYTES, OPENINGS, start_of
+from stapes.audio.signatures import OPENING_BYTES, OPENINGS, TAGGED_MP3, start_of
 
 _SEARCH_BYTES = 1 << 16
 _MOST_SEARCHED = 1 << 27
@@ -80,7 +80,7 @@ class Part:
 
     def end_after(self, last_packet: int) -> None:
         """End where a file of any kind begins after the last packet, if one does."""
-        self.stop = self.start + self.find(max(last_packet, OPENING_BYTES), *OPENINGS)
+        self.stop = self.start + self.find(max(last_packet, OPENING_BYTES), TAGGED_MP3, *OPENINGS)
 
 
 class PartFile:

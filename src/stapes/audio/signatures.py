@@ -34,7 +34,8 @@ OPENINGS = tuple(
     )
 )
 """Each starts with fixed bytes, which makes a search quick, and is too long to occur by chance."""
-OPENING = re.compile(b"|".join(each.pattern for each in OPENINGS), re.DOTALL)
+OPENING = re.compile(b"|".join([*(each.pattern for each in OPENINGS), rb"\0\0\0.ftyp"]), re.DOTALL)
+TAGGED_MP3 = re.compile(rb"ID3[\2-\4]\0[\0\x40\x80]\0[\0-\x7f]{3}")
 TAG = re.compile(rb"[\s\0]{0,16}(ID3|TAG|APETAGEX|LYRICS)")
 
 _OTHERS = (
