@@ -1,4 +1,4 @@
-"""How much of a distant talker's speech each streaming model keeps, at each level."""
+"""How much of a distant talker's speech a model keeps, at each level."""
 
 from pathlib import Path
 
@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 import stapes
 from stapes.audio import read_mono
-from stapes.evaluation.tables import markdown_table
 from stapes.labels import read_labels
 from stapes.model_file.layers import SAMPLE_RATE
 from stapes.segments import Segment
 
-MODELS = ("base", "tiny", "nano")
 LEVELS_DBFS = range(-90, 0, 10)
 NOISE_DB = -10
 
@@ -26,19 +24,6 @@ def shares_kept(data: Path, model: str) -> list[float]:
         found = stapes.detect(heard, sample_rate=SAMPLE_RATE, model=model)
         shares.append(float(_mask(found, len(talk))[speech].mean()))
     return shares
-
-
-def level_markdown(data: Path) -> str:
-    """The section on level."""
-    header = ["Model", *(f"{level} dBFS" for level in LEVELS_DBFS)]
-    cells = ([model, *(f"{share:.0%}" for share in shares_kept(data, model))] for model in MODELS)
-    return (
-        "\n## Level\n\nThe share of a distant talker's speech that falls inside a segment, by its "
-        "RMS level. The audio is `tests/data/conversation.flac` in a simulated hall, over white "
-        f"noise {-NOISE_DB} dB weaker, scaled as a whole and rounded to 16 bits. It has only six "
-        "model-labelled utterances, so it shows the shape of the loss and no more. Close, clean "
-        "talk loses less.\n\n" + markdown_table(header, cells)
-    )
 
 
 def _distant_talk(data: Path) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

@@ -1,8 +1,7 @@
 """Measure models on emulated boards, and check them against Python and against their budgets.
 
-    python firmware/measure.py                      # every shipped model on every board,
-                                                    # the input stage, and the effect of level
-    python firmware/measure.py -m tiny -b m4 --json
+    python firmware/measure.py                      # every shipped model on every board
+    python firmware/measure.py -m tiny -b m4 --sleep --audio room.wav --json
 
 Exits with 1 if a board's output differs from Python's by a bit, or a budget is exceeded.
 """
@@ -10,16 +9,15 @@ Exits with 1 if a board's output differs from Python's by a bit, or a budget is 
 import argparse
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import emulation
 import numpy as np
 from boards import BOARDS, KIB, Board
-from input_stage import SOURCES, InputCost, measure_input
-from level import level_markdown
 from numpy.typing import NDArray
 
 import stapes
@@ -37,20 +35,30 @@ PARTS = ("frontend", "network", "total")
 PERCENTILES = (50, 95, 99, 100)
 
 # The most that a field of Measurement may be, for a model on a board.
-_TINY_MEMORY = {"flash_bytes": 11 * KIB, "ram_bytes": 4 * KIB}
-BUDGETS: dict[tuple[str, str], dict[str, int]] = {
-    ("tiny", "m0"): _TINY_MEMORY | {"instructions_per_second": 2_500_000},
-    ("tiny", "m4"): _TINY_MEMORY | {"instructions_per_second": 1_200_000},
+Budgets = dict[tuple[str, str], dict[str, int]]
+_TINY_MEMORY = {"flash_bytes": 11 * KIB, "ram_bytes": 3 * KIB + 256}
+BUDGETS: Budgets = {
+    ("tiny", "m0"): _TINY_MEMORY | {"instructions_per_second": 2_100_000},
+    ("tiny", "m4"): _TINY_MEMORY | {"instructions_per_second": 1_050_000},
     ("tiny", "m7"): _TINY_MEMORY,
     ("tiny", "rv32imc"): _TINY_MEMORY | {"flash_bytes": 12 * KIB},
+    ("small", "m4"): {
+        "flash_bytes": 20 * KIB,
+        "ram_bytes": 6 * KIB,
+        "instructions_per_second": 1_800_000,
+    },
     ("kilo-2k", "m0"): {"ram_bytes": 32 * KIB, "real_time_factor": 1},
+}
+SLEEP_BUDGETS: Budgets = {
+    ("tiny", board): {"flash_bytes": 12 * KIB, "ram_bytes": 4 * KIB} for board in ("m0", "m4")
 }
 
 
 @dataclass(frozen=True)
 class Measurement:
     """``instructions`` holds each part's p50, p95, p99 and worst step. ``real_time_factor`` is the
-    worst step's share of its own duration, at the board's assumed clock."""
+    worst step's share of its own duration, at the board's assumed clock. ``awake`` is the share of
+    steps that ran the network."""
 
     flash_bytes: int
     ram_bytes: int
@@ -59,13 +67,13 @@ class Measurement:
     instructions: dict[str, list[int]]
     instructions_per_second: int
     real_time_factor: float
+    awake: float
     steps: int
     events: int
     bit_exact: bool
 
 
 Row = tuple[str, Board, Measurement | None]
-InputRow = tuple[str, Board, InputCost]
 
 
 def workload() -> NDArray[np.int16]:
@@ -78,13 +86,31 @@ def workload() -> NDArray[np.int16]:
     return np.concatenate([first, *noises, silence, square, second])
 
 
+def quiet_rooms(seconds: int = 60) -> dict[str, NDArray[np.int16]]:
+    """White hiss at -60 dBFS. And mains hum with five overtones, 20 dB above that hiss."""
+    hiss = np.random.default_rng(0).normal(0, 33, seconds * SAMPLE_RATE)
+    turns = 50.02 * np.arange(len(hiss)) / SAMPLE_RATE
+    hum = np.sum([np.sin(2 * np.pi * n * turns) / n for n in range(1, 7)], axis=0)
+    rooms = {"hiss": hiss, "hum": hiss + 330 * hum / hum.std()}
+    return {name: np.rint(sound).astype(np.int16) for name, sound in rooms.items()}
+
+
 def measure(
-    model: str, board: Board, samples: NDArray[np.int16], keep: Path | None = None
+    model: str,
+    board: Board,
+    samples: NDArray[np.int16],
+    keep: Path | None = None,
+    *,
+    sleep: bool = False,
+    skip_seconds: float = 0,
 ) -> Measurement | None:
-    """Build and run one binary. Return None if it does not fit. ``keep`` gets a copy."""
+    """Build and run one binary. Return None if it does not fit. ``keep`` gets a copy.
+
+    Instructions are counted from ``skip_seconds`` on.
+    """
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        export_model(model, "c", folder / "library", prefix="stapes")
+        export_model(model, "c", folder / "library", prefix="stapes", settings={"sleep": sleep})
         try:
             emulation.build(board, folder / "library", folder)
         except emulation.DoesNotFitError:
@@ -94,8 +120,9 @@ def measure(
             write_file(keep / f"{Path(model).stem}-{board.name}.elf", binary, force=True)
         run = emulation.run(board, folder, samples)
     steps_per_second = SAMPLE_RATE / load_model(model).step_samples
-    figures = np.percentile(run.instructions, PERCENTILES, axis=0, method="higher")
-    totals = run.instructions[:, -1] * steps_per_second
+    counted = run.instructions[round(skip_seconds * steps_per_second) :]
+    figures = np.percentile(counted, PERCENTILES, axis=0, method="higher")
+    totals = counted[:, -1] * steps_per_second
     return Measurement(
         flash_bytes=run.flash_bytes,
         ram_bytes=run.state_bytes + run.stack_bytes,
@@ -104,23 +131,29 @@ def measure(
         instructions=dict(zip(PARTS, figures.T.astype(int).tolist(), strict=True)),
         instructions_per_second=round(totals.mean()),
         real_time_factor=totals.max() * board.cycles_per_instruction / (board.clock_mhz * 1e6),
+        awake=float(np.mean(counted[:, 1] > 0)),
         steps=len(run.probabilities),
         events=len(run.events),
-        bit_exact=matches_python(model, samples, run),
+        bit_exact=matches_python(model, samples, run, sleep=sleep),
     )
 
 
-def matches_python(model: str, samples: NDArray[np.int16], run: emulation.Run) -> bool:
-    """Whether a board gave Python's live probabilities and its events."""
-    values = Scorer(model).push(samples)
-    stream = stapes.Stream(model=model, sample_rate=SAMPLE_RATE)
+def matches_python(
+    model: str, samples: NDArray[np.int16], run: emulation.Run, **settings: Any
+) -> bool:
+    """Whether a board gave the live probabilities and the events of Python with these settings."""
+    scoring = {name: settings[name] for name in settings.keys() & {"sleep", "ignore_below_db"}}
+    values = Scorer(model, sample_rate=SAMPLE_RATE, **scoring).push(samples)
+    stream = stapes.Stream(model=model, sample_rate=SAMPLE_RATE, **settings)
     events = [(e.kind, round(e.time * SAMPLE_RATE)) for e in stream.push(samples) + stream.flush()]
     return np.array_equal(values * 65536, run.probabilities) and events == run.events
 
 
-def faults(model: str, board: Board, result: Measurement | None) -> Iterator[str]:
+def faults(
+    model: str, board: Board, result: Measurement | None, *, sleep: bool = False
+) -> Iterator[str]:
     """Say what is wrong with a result."""
-    budget = BUDGETS.get((model, board.name), {})
+    budget = (SLEEP_BUDGETS if sleep else BUDGETS).get((model, board.name), {})
     if result is None:
         if budget:
             yield f"{model} does not fit {board.name}"
@@ -132,85 +165,48 @@ def faults(model: str, board: Board, result: Measurement | None) -> Iterator[str
             yield f"{model} on {board.name}: {field} is {value:,}, over the budget of {limit:,}"
 
 
-def markdown(rows: Sequence[Row]) -> str:
-    """One table for each board, under its flags and assumed clock."""
-    header = [
-        "Model",
-        "Flash",
-        "RAM (state and scratch + stack)",
-        "Frontend instructions a step (p50 / p95 / p99 / worst)",
-        "Network, likewise",
-        "All instructions a second",
-        "Real-time factor",
-    ]
-    parts = [
-        "# Firmware figures\n",
-        "Written by `python firmware/measure.py`. Sizes are bytes. Counts are emulated "
-        "instructions, not cycles or time on a board. [Microcontrollers](firmware.md#measuring) "
-        "gives the method.\n",
-    ]
-    for board in dict.fromkeys(board for _, board, _ in rows):
-        cells = ([model, *_cells(result)] for model, on, result in rows if on is board)
-        parts += [
-            f"## {board.name}\n",
-            f"`{board.compiler} {board.flags} {emulation.FLAGS}`. Real-time "
-            f"factor at {board.clock_mhz} MHz, with cycles per instruction taken as "
-            f"{board.cycles_per_instruction}.\n",
-            markdown_table(header, cells),
-        ]
-    return "\n".join(parts)
+COLUMNS = [
+    "Flash",
+    "RAM",
+    "Instructions a second",
+    "Real-time factor",
+    "State + stack",
+    "Frontend instructions a step (p50 / p95 / p99 / worst)",
+    "Network, likewise",
+]
 
 
-def _cells(result: Measurement | None) -> list[str]:
+def cells(result: Measurement | None) -> list[str]:
+    """One for each of ``COLUMNS``."""
     if result is None:
-        return ["does not fit", *[""] * 5]
+        return ["does not fit", *[""] * (len(COLUMNS) - 1)]
     return [
-        f"{result.flash_bytes:,}",
-        _ram(result),
-        *(" / ".join(f"{n:,}" for n in result.instructions[part]) for part in PARTS[:2]),
-        f"{result.instructions_per_second / 1e6:.2f} M",
+        f"{result.flash_bytes:,} B",
+        f"{result.ram_bytes:,} B",
+        millions(result.instructions_per_second),
         f"{result.real_time_factor:.3f}",
+        f"{result.state_bytes:,} + {result.stack_bytes:,} B",
+        *(" / ".join(f"{n:,}" for n in result.instructions[part]) for part in PARTS[:2]),
     ]
 
 
-def _ram(of: Measurement | InputCost) -> str:
-    return f"{of.state_bytes + of.stack_bytes:,} ({of.state_bytes:,} + {of.stack_bytes:,})"
+def millions(count: float) -> str:
+    return f"{count / 1e6:.2f} M"
 
 
-def input_markdown(rows: Sequence[InputRow]) -> str:
-    """The section on the input stage."""
-    header = ["Board", "Source", "Flash", "RAM (state + stack)", "Instructions a second"]
-    cells = (
-        [
-            board.name,
-            name,
-            f"{cost.flash_bytes:,}",
-            _ram(cost),
-            f"{cost.instructions_per_second / 1e6:.2f} M",
-        ]
-        for name, board, cost in rows
-    )
+def caption(board: Board) -> str:
+    """A board's flags and assumed clock."""
     return (
-        "\n## Input stage\n\nThe figures above are for 16 kHz int16 samples, and a firmware that "
-        "has those links none of the [input stage](input.md). These are for the stage in a binary "
-        "of its own, with the helpers that it pulls in, on one channel in blocks of 10 ms. At "
-        "16 kHz it only decodes.\n\n" + markdown_table(header, cells, keys=2)
+        f"`{board.compiler} {board.flags} {emulation.FLAGS}`. These are emulated instructions. The "
+        f"real-time factor is at {board.clock_mhz} MHz, with cycles per instruction taken as "
+        f"{board.cycles_per_instruction}."
     )
 
 
-def budget_markdown() -> str:
-    """The section on budgets."""
-    fields = ["flash_bytes", "ram_bytes", "instructions_per_second", "real_time_factor"]
-    header = ["Model", "Board", "Flash", "RAM", "Instructions a second", "Real-time factor"]
-    cells = (
-        [*pair, *(f"{budget[field]:,}" if field in budget else "" for field in fields)]
-        for pair, budget in BUDGETS.items()
-    )
-    return (
-        "\n## Budgets\n\nThe command and the tests fail past these. The goals for `tiny` are 8 KB "
-        "of flash, 3 KB of RAM, and 0.7 M instructions a second on the M4 and 1.5 M on the M0.\n\n"
-        + markdown_table(header, cells, keys=2)
-    )
+def _tables(rows: Sequence[Row]) -> Iterable[str]:
+    for board in dict.fromkeys(board for _, board, _ in rows):
+        lines = ([model, *cells(result)] for model, on, result in rows if on is board)
+        yield f"## {board.name}\n\n{caption(board)}\n\n{markdown_table(['Model', *COLUMNS], lines)}"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -220,22 +216,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("-m", "--model", action="append", help="a shipped name or a model file")
     parser.add_argument("-b", "--board", action="append", choices=BOARDS)
     parser.add_argument("--audio", type=Path, help="a recording, in place of the built-in workload")
+    parser.add_argument("--sleep", action="store_true", help="export the model with --sleep")
     parser.add_argument("--keep", type=Path, help="a folder for the binaries, as MODEL-BOARD.elf")
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
     options = parser.parse_args(arguments)
     samples = read_mono(options.audio) if options.audio else workload()
     if len(samples) < SAMPLE_RATE:
         raise StapesError(f"{options.audio} is too short: give at least a second of audio")
+    streaming = [name for name in shipped_models() if load_model(name).family == "streaming"]
     rows = [
-        (model, BOARDS[board], measure(model, BOARDS[board], samples, options.keep))
-        for board in options.board or BOARDS
-        for model in options.model or shipped_models()
-    ]
-    inputs = [
-        (name, BOARDS[board], measure_input(source, BOARDS[board], samples))
-        for board in options.board or BOARDS
-        for name, source in SOURCES.items()
-        if not (options.model or options.json)
+        (model, board, measure(model, board, samples, options.keep, sleep=options.sleep))
+        for board in (BOARDS[name] for name in options.board or BOARDS)
+        for model in options.model or (streaming if options.sleep else shipped_models())
     ]
     if options.json:
         records = [
@@ -245,15 +237,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ]
         print(json.dumps(records, indent=2))
     else:
-        print(markdown(rows), end="")
-        if inputs:
-            print(input_markdown(inputs) + level_markdown(DATA) + budget_markdown(), end="")
-    problems = [problem for row in rows for problem in faults(*row)]
-    problems += (
-        f"the input stage on {board.name} differs from Python for {name}"
-        for name, board, cost in inputs
-        if not cost.bit_exact
-    )
+        print(*_tables(rows), sep="\n", end="")
+    problems = [problem for row in rows for problem in faults(*row, sleep=options.sleep)]
     for problem in problems:
         print(problem, file=sys.stderr)
     return 1 if problems else 0

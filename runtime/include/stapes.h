@@ -138,7 +138,8 @@ typedef struct {
     uint32_t pad_start_samples;   /* added before a segment, where there is room */
     uint32_t pad_end_samples;     /* and after it */
     uint16_t min_evidence;        /* a segment with less is dropped; STAPES_AUTO for the model's */
-    uint8_t ignore_below_db; /* see stapes_scorer_ignore_below(); a segmenter does not use it */
+    uint8_t ignore_below_db;      /* see stapes_scorer_ignore_below(), */
+    uint8_t sleep;                /* and stapes_scorer_sleep(); a segmenter uses neither */
 } stapes_settings;
 
 stapes_settings stapes_default_settings(void);
@@ -231,6 +232,8 @@ void stapes_detector_drop(stapes_detector *detector, uint64_t samples, stapes_re
 void stapes_detector_flush(stapes_detector *detector, stapes_result *result);
 /* No later event will be earlier than this sample. */
 uint64_t stapes_detector_horizon(const stapes_detector *detector);
+/* As stapes_scorer_asleep(). A firmware might lower its clock. */
+int stapes_detector_asleep(const stapes_detector *detector);
 
 /* ---- Scorer: samples to probabilities ------------------------------------------------------- */
 
@@ -247,6 +250,13 @@ stapes_status stapes_scorer_take_8khz(stapes_scorer *scorer);
 stapes_status stapes_scorer_ignore_below(stapes_scorer *scorer, uint32_t db);
 #define STAPES_MAX_IGNORE_BELOW_DB 90
 #define STAPES_GATE_BYTES 32
+/* With 1, a level check runs in place of the frontend and network while the sound stays at the
+ * room's floor, and those steps have the lowest probability. A window model cannot. A build without
+ * STAPES_WITH_SLEEP gives STAPES_UNSUPPORTED, and its states are STAPES_SLEEP_BYTES smaller. */
+stapes_status stapes_scorer_sleep(stapes_scorer *scorer, uint32_t on);
+#define STAPES_SLEEP_BYTES 568
+/* 1 if the next step will get only the level check, unless that finds a change. */
+int stapes_scorer_asleep(const stapes_scorer *scorer);
 void stapes_scorer_reset(stapes_scorer *scorer);
 /* Makes `to` go on as `from` would. Both were initialised with the same model. */
 void stapes_scorer_copy(stapes_scorer *to, const stapes_scorer *from);

@@ -13,7 +13,7 @@ static STAPES_NOINLINE void fine_structure(stapes_u16 *logs) {
     } while (++logs != end);
 }
 
-static STAPES_NOINLINE int32_t magnitude(const stapes_i16 *values) {
+STAPES_INLINE int32_t magnitude(const stapes_i16 *values) {
     const stapes_i16 *end = values + 32;
     int32_t total = 0;
     do total += *values < 0 ? -*values : *values;
@@ -21,7 +21,7 @@ static STAPES_NOINLINE int32_t magnitude(const stapes_i16 *values) {
     return total;
 }
 
-static STAPES_NOINLINE int32_t glide(const stapes_i16 *values, const int8_t *last) {
+STAPES_INLINE int32_t glide(const stapes_i16 *values, const int8_t *last) {
     const stapes_i16 *end = values + STAPES_FINE_BINS;
     int32_t total = 0;
     do total += *values * (last[0] - last[2]), last++;

@@ -60,16 +60,26 @@ STAPES_NAKED void stapes_decimate(STAPES_DECIMATE_PARAMETERS) {
 
 #endif
 
-/* r3: the rounding half. r12: the end of the first half. */
+/* r1: the cosines, up which the first quarter of the frame walks by r8, and the second down. r3: the
+ * rounding half. r9: -1 and then 1. r10: a pair of 8192. r12: the end of the quarter. */
 STAPES_NAKED void stapes_join_halves(STAPES_JOIN_HALVES_PARAMETERS) {
     __asm__("   .syntax unified\n"
-            "   push    {r4-r7, lr}\n"
+            "   push    {r4-r10, lr}\n"
             "   movs    r3, #1\n"
+            "   rsb     r9, r3, #0\n"
             "   lsls    r3, r3, r2\n"
             "   lsrs    r3, r3, #1\n"
-            "   add     r12, r0, #256\n"
-            "1: ldr     r5, [r0]\n"
-            "   ldr     lr, [r1], #4\n"
+            "   mov     r10, #0x20002000\n"
+            "2: add     r12, r0, #128\n"
+            "   sub     r8, r9, r9, lsl #1\n"
+            "   add     r8, r8\n"
+            "1: ldrh    r4, [r1]\n"
+            "   ldrh    lr, [r1, r8]\n"
+            "   add     r1, r1, r8, lsl #1\n"
+            "   lsrs    r4, r4, #2\n"
+            "   pkhbt   lr, r4, lr, lsl #14\n"
+            "   mla     lr, lr, r9, r10\n" /* the window */
+            "   ldr     r5, [r0]\n"
             "   smlabb  r4, r5, lr, r3\n" /* early */
             "   smlatt  r5, r5, lr, r3\n"
             "   ldr     r7, [r0, #256]\n"
@@ -87,7 +97,9 @@ STAPES_NAKED void stapes_join_halves(STAPES_JOIN_HALVES_PARAMETERS) {
             "   stm     r0!, {r6}\n"
             "   cmp     r0, r12\n"
             "   bne     1b\n"
-            "   pop     {r4-r7, pc}\n");
+            "   rsbs    r9, r9, #0\n"
+            "   bpl     2b\n"
+            "   pop     {r4-r10, pc}\n");
 }
 
 #endif

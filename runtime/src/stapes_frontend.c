@@ -1,5 +1,6 @@
 /* Cuts blocks of any length into steps, and hands them to the model's frontend. */
 #include "stapes_frontend.h"
+#include "stapes_unchecked.h"
 
 /* NULL for a frontend that this build lacks. */
 static const stapes_frontend_methods *methods_of(const stapes_frontend_settings *settings) {
@@ -43,15 +44,19 @@ size_t stapes_frontend_size(const stapes_frontend_settings *settings) {
     return STAPES_ROUND_UP(size, STAPES_STATE_ALIGNMENT);
 }
 
+void stapes_frontend_start(stapes_frontend *frontend, const stapes_frontend_settings *settings,
+                           stapes_kernels kernels) {
+    stapes_copy(&frontend->settings, settings, sizeof *settings);
+    frontend->kernels = (uint8_t)kernels;
+    frontend->methods.to = methods_of(settings);
+}
+
 stapes_status stapes_frontend_init(stapes_frontend **frontend, void *memory, size_t size,
                                    const stapes_frontend_settings *settings,
                                    stapes_kernels kernels) {
     stapes_status status = stapes_check_memory(memory, size, stapes_frontend_size(settings));
     if (status != STAPES_OK) return status;
-    *frontend = memory;
-    stapes_copy(&(*frontend)->settings, settings, sizeof *settings);
-    (*frontend)->kernels = (uint8_t)kernels;
-    (*frontend)->methods.to = methods_of(settings);
+    stapes_frontend_start(*frontend = memory, settings, kernels);
     stapes_frontend_reset(*frontend);
     return STAPES_OK;
 }

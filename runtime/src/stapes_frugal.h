@@ -43,9 +43,9 @@ stapes_split stapes_portable_split_8khz, stapes_avx2_split_8khz, stapes_neon_spl
 
 /* The parts of the scalar kernels that a Cortex-M runs in assembly. The second is the FFT's first
  * pass: it windows the frame, and joins each sample with the one half a frame later. To spare
- * flash, all but the DSP kernel are given the cosines, and work out the window from them. */
+ * flash, it works out the window from the cosines. */
 stapes_split stapes_decimate;
-void stapes_join_halves(stapes_u32 *points, const int16_t *window, uint32_t shift);
+void stapes_join_halves(stapes_u32 *points, const uint16_t *cosines, uint32_t shift);
 
 void stapes_frugal_differences(int16_t *frame, int32_t before, uint64_t energies[8]);
 void stapes_frugal_power(stapes_u32 *frame, uint32_t shift, uint32_t floor);
@@ -57,7 +57,7 @@ static const stapes_frugal_kernels stapes_portable_frugal = {
     STAPES_UNUSED const int16_t *x, STAPES_UNUSED uint32_t count, STAPES_UNUSED int16_t *out,      \
         STAPES_UNUSED stapes_split_sums *sums
 #define STAPES_JOIN_HALVES_PARAMETERS                                                              \
-    STAPES_UNUSED stapes_u32 *points, STAPES_UNUSED const int16_t *window,                         \
+    STAPES_UNUSED stapes_u32 *points, STAPES_UNUSED const uint16_t *cosines,                       \
         STAPES_UNUSED uint32_t shift
 #endif
 

@@ -41,7 +41,7 @@ void stapes_frugal_differences(int16_t *frame, int32_t before, uint64_t energies
 }
 
 #if !STAPES_DSP && !STAPES_THUMB1
-void stapes_join_halves(stapes_u32 *points, const int16_t *cosines, uint32_t shift) {
+void stapes_join_halves(stapes_u32 *points, const uint16_t *cosines, uint32_t shift) {
     stapes_i16 *frame = (stapes_i16 *)points;
     for (int n = 0; n < STAPES_FRAME / 2; n++) {
         int32_t weight = 8192 + (n < 64 ? -(cosines[n] >> 2) : cosines[128 - n] >> 2);
@@ -72,8 +72,7 @@ static STAPES_NOINLINE void reverse_order(stapes_u32 *points) {
 }
 
 void stapes_frugal_power(stapes_u32 *frame, uint32_t shift, uint32_t floor) {
-    stapes_join_halves(
-        frame, STAPES_DSP ? stapes_frugal_hann : (const int16_t *)stapes_frugal_cosines, shift);
+    stapes_join_halves(frame, stapes_frugal_cosines, shift);
     reverse_order(frame);
     for (uint32_t span = 2, turn = 16; turn > 0; span *= 4, turn /= 4)
         stapes_next_pass(frame, span, turn,

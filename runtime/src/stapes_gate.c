@@ -22,17 +22,14 @@
 
 void stapes_gate_start(stapes_gate *gate, const stapes_model *model) {
     uint32_t ticks = model->frontend.step_samples / TICK_SAMPLES;
-    if (model->frontend.family == STAPES_WINDOW) return; /* which has no cue for the level */
     gate->step_ticks = (uint8_t)ticks;
     gate->late_ticks[1] = (uint8_t)(ticks * model->settled_steps);
     gate->late_ticks[2] = (uint8_t)(ticks * (model->settled_steps + stapes_model_lag(model)));
 }
 
-stapes_status stapes_gate_configure(stapes_gate *gate, uint32_t db) {
-    if (db > STAPES_MAX_IGNORE_BELOW_DB || (db && !gate->step_ticks)) return STAPES_BAD_SETTING;
+void stapes_gate_configure(stapes_gate *gate, uint32_t db) {
     if (!gate->margin) stapes_gate_reset(gate);
     gate->margin = (uint8_t)((db * 454 + 128) >> 8);
-    return STAPES_OK;
 }
 
 void stapes_gate_reset(stapes_gate *gate) {

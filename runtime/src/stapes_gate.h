@@ -25,7 +25,7 @@ typedef char stapes_gate_has_its_stated_size[sizeof(stapes_gate) == STAPES_GATE_
 
 /* The gate is zeroed, and stays off. */
 void stapes_gate_start(stapes_gate *gate, const stapes_model *model);
-stapes_status stapes_gate_configure(stapes_gate *gate, uint32_t db);
+void stapes_gate_configure(stapes_gate *gate, uint32_t db);
 /* Forgets all talk. */
 void stapes_gate_reset(stapes_gate *gate);
 /* Takes a step's level cue, and silences those of its three logits that it does not let through. */

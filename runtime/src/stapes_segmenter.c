@@ -6,6 +6,8 @@
  * Until then it is a candidate, `steps` long, whose last speech the second look reaches in `unseen`
  * more steps. `paused` is the length of the current pause, and `cut` is the best place so far for a
  * split, counted from `floor`. */
+#include "stapes_defaults.h"
+#include "stapes_platform.h"
 #include "stapes_unchecked.h"
 
 /* A candidate is WAITING if its closing pause is over, but its second look is not. */
@@ -21,40 +23,38 @@ typedef enum { GOES_ON, HAS_PAUSED, IS_INTERRUPTED, AUDIO_STOPS } outlook;
 #define EVIDENCE_UNIT (16u * STAPES_SAMPLE_RATE / STAPES_EVIDENCE_ONE)
 #define MOST_EVIDENCE 0xFFFFFFu
 
-static const stapes_settings defaults = {
-    .start_threshold = 32768, /* 0.5 */
-    .end_threshold = 32768 - THRESHOLD_GAP,
-    .min_speech_samples = STAPES_SAMPLE_RATE / 1000 * 80,
-    .min_silence_samples = STAPES_SAMPLE_RATE / 1000 * 300,
+const stapes_settings stapes_defaults = {
+    .start_threshold = STAPES_DEFAULT_START_THRESHOLD,
+    .end_threshold = STAPES_DEFAULT_END_THRESHOLD,
+    .min_speech_samples = STAPES_DEFAULT_MIN_SPEECH_SAMPLES,
+    .min_silence_samples = STAPES_DEFAULT_MIN_SILENCE_SAMPLES,
     .pad_samples = STAPES_AUTO_SAMPLES,
-    .max_segment_samples = 0,
-    .pad_start_samples = STAPES_SAMPLE_RATE / 1000 * 100,
-    .pad_end_samples = STAPES_SAMPLE_RATE / 1000 * 120,
-    .min_evidence = STAPES_AUTO,
+    .max_segment_samples = STAPES_DEFAULT_MAX_SEGMENT_SAMPLES,
+    .pad_start_samples = STAPES_DEFAULT_PAD_START_SAMPLES,
+    .pad_end_samples = STAPES_DEFAULT_PAD_END_SAMPLES,
+    .min_evidence = STAPES_DEFAULT_MIN_EVIDENCE,
+    .ignore_below_db = STAPES_DEFAULT_IGNORE_BELOW_DB,
+    .sleep = STAPES_DEFAULT_SLEEP,
 };
 
-stapes_settings stapes_default_settings(void) {
-    stapes_settings settings = defaults;
-    settings.end_threshold = STAPES_AUTO;
-    return settings;
-}
+stapes_settings stapes_default_settings(void) { return stapes_defaults; }
 
 static uint32_t saturating_sum(uint32_t a, uint32_t b) { return a + b < a ? UINT32_MAX : a + b; }
 
 stapes_status stapes_segmenter_configure(stapes_segmenter *s, const stapes_settings *settings) {
-    stapes_settings wanted = *settings;
-    uint32_t start = wanted.start_threshold, shortest;
-    if (wanted.end_threshold == STAPES_AUTO)
-        wanted.end_threshold =
-            (uint16_t)(start > 2 * THRESHOLD_GAP ? start - THRESHOLD_GAP : (start + 1) / 2);
-    if (wanted.pad_samples != STAPES_AUTO_SAMPLES)
-        wanted.pad_start_samples = wanted.pad_end_samples = wanted.pad_samples;
-    shortest = saturating_sum(saturating_sum(wanted.min_speech_samples, wanted.pad_start_samples),
-                              2 * s->step_samples);
-    if (wanted.end_threshold > start ||
-        (wanted.max_segment_samples && wanted.max_segment_samples < shortest))
+    uint32_t start = settings->start_threshold, end = settings->end_threshold;
+    uint32_t before = settings->pad_samples, after = before, limit = settings->max_segment_samples;
+    if (end == STAPES_AUTO) end = start > 2 * THRESHOLD_GAP ? start - THRESHOLD_GAP : (start + 1) / 2;
+    if (before == STAPES_AUTO_SAMPLES)
+        before = settings->pad_start_samples, after = settings->pad_end_samples;
+    if (end > start ||
+        (limit && limit < saturating_sum(saturating_sum(settings->min_speech_samples, before),
+                                         2 * s->step_samples)))
         return STAPES_BAD_SETTING;
-    s->settings = wanted;
+    stapes_copy(&s->settings, settings, sizeof *settings);
+    s->settings.end_threshold = (uint16_t)end;
+    s->settings.pad_start_samples = before;
+    s->settings.pad_end_samples = after;
     return STAPES_OK;
 }
 
@@ -65,18 +65,13 @@ void stapes_segmenter_expect(stapes_segmenter *s, uint8_t lag_steps, uint8_t wei
     s->model_evidence = min_evidence;
 }
 
-void stapes_segmenter_start(stapes_segmenter *s, uint32_t step_samples) {
-    s->step_samples = step_samples;
-    s->settings = defaults;
-}
-
 stapes_status stapes_segmenter_init(stapes_segmenter *s, uint32_t step_samples,
                                     const stapes_settings *settings) {
     const stapes_segmenter zeroed = {0};
     if (step_samples == 0 || step_samples > MAX_STEP_SAMPLES) return STAPES_BAD_SETTING;
     *s = zeroed;
-    stapes_segmenter_start(s, step_samples);
-    return settings ? stapes_segmenter_configure(s, settings) : STAPES_OK;
+    s->step_samples = step_samples;
+    return stapes_segmenter_configure(s, settings ? settings : &stapes_defaults);
 }
 
 void stapes_segmenter_reset(stapes_segmenter *s, uint64_t first_sample) {
@@ -100,7 +95,7 @@ static uint32_t length_until(const stapes_segmenter *s, uint32_t back) {
 }
 
 /* The pause that ends a segment: it covers the padding, and fits within the maximum length. */
-static uint32_t closing_pause(const stapes_segmenter *s) {
+static STAPES_NOINLINE uint32_t closing_pause(const stapes_segmenter *s) {
     uint32_t pause = s->settings.min_silence_samples, limit = s->settings.max_segment_samples;
     if (pause < s->settings.pad_end_samples) pause = s->settings.pad_end_samples;
     return limit && pause > limit - s->step_samples ? limit - s->step_samples : pause;
@@ -130,7 +125,7 @@ static void add_evidence(const stapes_segmenter *s, uint32_t *sum, uint32_t prob
 
 /* For a candidate that is `hurried` before the second look has seen half of it, the settled
  * evidence may stand in for the second look's. */
-static int has_evidence(const stapes_segmenter *s, int hurried) {
+static STAPES_NOINLINE int has_evidence(const stapes_segmenter *s, int hurried) {
     uint32_t needed = s->settings.min_evidence, weighed = s->second_look;
     if (needed == STAPES_AUTO) needed = s->model_evidence;
     needed *= EVIDENCE_UNIT;
@@ -189,7 +184,7 @@ static void consider_cut(stapes_segmenter *s, uint32_t length, uint32_t probabil
     }
 }
 
-static void raise_floor(stapes_segmenter *s) {
+static STAPES_NOINLINE void raise_floor(stapes_segmenter *s) {
     if (s->phase == QUIET && length_until(s, 0) > s->settings.pad_start_samples)
         s->floor = s->now - s->settings.pad_start_samples;
 }

@@ -74,6 +74,19 @@ stapes_status channels_ignore_below(channels *self, uint32_t db) {
     return status;
 }
 
+stapes_status channels_sleep(channels *self, uint32_t on) {
+    stapes_status status = STAPES_OK;
+    for (size_t c = 0; c < self->count; c++)
+        if (is_distinct(self, c)) status = stapes_scorer_sleep(scorer_of(self, c), on);
+    return status;
+}
+
+int channels_asleep(channels *self) {
+    for (size_t c = 0; c < self->count; c++)
+        if (is_distinct(self, c) && !stapes_scorer_asleep(scorer_of(self, c))) return 0;
+    return 1;
+}
+
 size_t channels_most_steps(const channels *self, size_t frames) {
     return frames / (SHORTEST_STEP * self->sample_rate / STAPES_SAMPLE_RATE) + 2;
 }

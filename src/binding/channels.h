@@ -32,6 +32,9 @@ stapes_status channels_init(channels *self, const stapes_model *model, uint32_t 
                             size_t first, size_t count);
 /* As stapes_scorer_ignore_below(). Each channel has its own main talker. */
 stapes_status channels_ignore_below(channels *self, uint32_t db);
+/* As stapes_scorer_sleep(). Each channel sleeps by itself, and the second tells whether all do. */
+stapes_status channels_sleep(channels *self, uint32_t on);
+int channels_asleep(channels *self);
 /* At least as many steps as `frames` can bring. */
 size_t channels_most_steps(const channels *self, size_t frames);
 /* The int16 values of workspace that a push of `frames` needs. */

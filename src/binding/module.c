@@ -58,11 +58,11 @@ static PyObject *default_settings(PyObject *module, PyObject *unused) {
     const stapes_settings *s = &segmenter.settings;
     (void)module, (void)unused;
     stapes_segmenter_init(&segmenter, 1, NULL);
-    return Py_BuildValue("iikkkkkii", s->start_threshold, s->end_threshold,
+    return Py_BuildValue("iikkkkkiii", s->start_threshold, s->end_threshold,
                          (unsigned long)s->min_speech_samples,
                          (unsigned long)s->min_silence_samples, (unsigned long)s->pad_start_samples,
                          (unsigned long)s->pad_end_samples, (unsigned long)s->max_segment_samples,
-                         s->min_evidence, s->ignore_below_db);
+                         s->min_evidence, s->ignore_below_db, s->sleep);
 }
 
 static int parse_frontend(PyObject *tuple, void *out) {
@@ -136,6 +136,7 @@ static int fill_module(PyObject *module) {
     if (add_type(module, "Scorer", &binding_scorer_spec) < 0) return -1;
     if (add_type(module, "Segmenter", &binding_segmenter_spec) < 0) return -1;
     if (PyModule_AddIntConstant(module, "GATE_BYTES", STAPES_GATE_BYTES) < 0) return -1;
+    if (PyModule_AddIntConstant(module, "SLEEP_BYTES", STAPES_SLEEP_BYTES) < 0) return -1;
     if (PyModule_AddIntConstant(module, "MAX_IGNORE_BELOW_DB", STAPES_MAX_IGNORE_BELOW_DB) < 0)
         return -1;
     return PyModule_AddIntConstant(module, "MAX_MODEL_BYTES", (long)STAPES_MAX_MODEL_BYTES);

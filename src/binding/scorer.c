@@ -194,6 +194,20 @@ static PyObject *scorer_ignore_below(PyObject *object, PyObject *args) {
     return status == STAPES_OK ? Py_NewRef(Py_None) : binding_refuse_status(status);
 }
 
+static PyObject *scorer_sleep(PyObject *object, PyObject *args) {
+    Scorer *self = (Scorer *)object;
+    int on;
+    if (!PyArg_ParseTuple(args, "p", &on) || refuse_if_busy(self)) return NULL;
+    const stapes_status status = channels_sleep(self->state, (uint32_t)on);
+    return status == STAPES_OK ? Py_NewRef(Py_None) : binding_refuse_status(status);
+}
+
+static PyObject *scorer_asleep(PyObject *object, PyObject *unused) {
+    Scorer *self = (Scorer *)object;
+    (void)unused;
+    return refuse_if_busy(self) ? NULL : PyBool_FromLong(channels_asleep(self->state));
+}
+
 static PyObject *scorer_probability(PyObject *object, PyObject *unused) {
     (void)unused;
     return PyFloat_FromDouble(((Scorer *)object)->state->newest / (double)STAPES_PROBABILITY_ONE);
@@ -227,6 +241,8 @@ static PyMethodDef methods[] = {
     {"push_looks", scorer_push_looks, METH_O, NULL},
     {"finish", scorer_finish, METH_VARARGS, NULL},
     {"ignore_below", scorer_ignore_below, METH_VARARGS, NULL},
+    {"sleep", scorer_sleep, METH_VARARGS, NULL},
+    {"asleep", scorer_asleep, METH_NOARGS, NULL},
     {"reset", scorer_reset, METH_NOARGS, NULL},
     {"probability", scorer_probability, METH_NOARGS, NULL},
     {"__deepcopy__", scorer_deepcopy, METH_O, NULL},

@@ -11,9 +11,9 @@ static int parse_settings(PyObject *tuple, void *out) {
     stapes_settings *settings = out;
     unsigned int speech, silence, before, after, longest;
     *settings = stapes_default_settings();
-    if (!PyArg_ParseTuple(tuple, "HHIIIIIHb", &settings->start_threshold, &settings->end_threshold,
+    if (!PyArg_ParseTuple(tuple, "HHIIIIIHbb", &settings->start_threshold, &settings->end_threshold,
                           &speech, &silence, &before, &after, &longest, &settings->min_evidence,
-                          &settings->ignore_below_db))
+                          &settings->ignore_below_db, &settings->sleep))
         return 0;
     settings->min_speech_samples = speech;
     settings->min_silence_samples = silence;

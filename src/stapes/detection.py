@@ -46,7 +46,7 @@ class Probabilities:
     def segments(self, **settings: Any) -> list[Segment]:
         """What ``detect`` gives with these settings, without scoring the audio again.
 
-        ``ignore_below_db`` changes the probabilities, so give that one to ``probabilities``.
+        ``ignore_below_db`` and ``sleep`` change the probabilities, so give those to ``probabilities``.
         """
         if settings.get("min_evidence") is None:
             settings["min_evidence"] = self.min_evidence
@@ -208,6 +208,7 @@ def probabilities(
     channel: int | None = None,
     encoding: Encoding = "pcm16",
     ignore_below_db: float | None = None,
+    sleep: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Probabilities:
     """The settled probability of each step. It takes the audio and options that ``detect`` does.
@@ -224,5 +225,6 @@ def probabilities(
             channels=source.channels,
             channel=channel,
             ignore_below_db=ignore_below_db,
+            sleep=sleep,
         )
         return score_recording(scorer, source.blocks(), source.start_seconds)

@@ -17,7 +17,7 @@ from stapes.audio.samples import (
 from stapes.errors import StapesError
 from stapes.model import ModelChoice, load_model
 from stapes.model_file.layers import SAMPLE_RATE
-from stapes.settings import PROBABILITY_ONE, whole_db
+from stapes.settings import PROBABILITY_ONE, check_sleep, whole_db
 
 
 def to_values(codes: bytes) -> NDArray[np.float32]:
@@ -45,6 +45,7 @@ class Scorer:
         channel: int | None = None,
         encoding: Encoding = "pcm16",
         ignore_below_db: float | None = None,
+        sleep: bool = False,
     ) -> None:
         self.model = load_model(model)
         self.sample_rate = checked_rate(sample_rate)
@@ -54,10 +55,10 @@ class Scorer:
             checked_channels(1, channel)
         self.reader = ChunkReader(channels, encoding)
         self._channel = channel
-        self._db = 0
+        self._db, self._sleep = 0, False
         self._start(channels or 1, channel if channels else None)
-        if ignore_below_db is not None:
-            self.ignore_below(ignore_below_db)
+        if ignore_below_db is not None or sleep is not False:
+            self.configure(ignore_below_db, sleep)
         self._direct = channels is not None
         """Whether the binding may see chunks first. It takes ordinary ones, and declines others."""
 
@@ -72,18 +73,21 @@ class Scorer:
             self.reader.told,
             FLOAT_LIMIT,
         )
-        if self._db:
-            self.engine.ignore_below(self._db)
+        if self._db or self._sleep:
+            self.configure(self._db or None, self._sleep)
 
-    def ignore_below(self, db: float | None) -> None:
-        """Change ``ignore_below_db``, from the next step on."""
-        whole = whole_db(db)
-        if whole and self.model.family == "window":
+    def configure(self, ignore_below_db: float | None, sleep: bool) -> None:
+        """Change both settings, from the next step on."""
+        db = whole_db(ignore_below_db)
+        check_sleep(sleep)
+        if (db or sleep) and self.model.family == "window":
             raise StapesError(
-                f"ignore_below_db needs a streaming model, and {self.model.name} scores windows"
+                f"{'ignore_below_db' if db else 'sleep'} needs a streaming model, "
+                f"and {self.model.name} scores windows"
             )
-        self.engine.ignore_below(whole)
-        self._db = whole
+        self.engine.ignore_below(db)
+        self.engine.sleep(sleep)
+        self._db, self._sleep = db, sleep
 
     def push(self, chunk: Chunk) -> NDArray[np.float32]:
         """The live probabilities of the steps that ``chunk`` completes."""

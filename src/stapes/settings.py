@@ -26,6 +26,7 @@ class PackedSettings(NamedTuple):
     max_segment_samples: int
     min_evidence: int
     ignore_below_db: int
+    sleep: int
 
 
 _DEFAULTS = PackedSettings(*_engine.default_settings())
@@ -58,6 +59,12 @@ def whole_db(ignore_below_db: Any) -> int:
     return int(float(ignore_below_db) + 0.5)
 
 
+def check_sleep(sleep: Any) -> None:
+    """Refuse anything but a truth value."""
+    if sleep not in (False, True):
+        raise StapesError(f"sleep must be True or False, not {sleep!r}")
+
+
 def _threshold_code(probability: float) -> int:
     return min(int(probability * PROBABILITY_ONE + 0.5), PROBABILITY_ONE - 1)
 
@@ -87,15 +94,18 @@ class SegmenterSettings:
     seconds, is less than this. None is the model's own default."""
     ignore_below_db: float | None = None
     """Talk this far below the main talker's is no speech. It acts on the probabilities."""
+    sleep: bool = False
+    """Skip the network while the sound stays at the room's floor. That too acts on them."""
 
     def __post_init__(self) -> None:
         check_range("start_threshold", self.start_threshold, 1)
         check_range("min_speech_seconds", self.min_speech_seconds)
         check_range("min_silence_seconds", self.min_silence_seconds)
         whole_db(self.ignore_below_db)
+        check_sleep(self.sleep)
         highest = {"end_threshold": self.start_threshold, "min_evidence": MAX_EVIDENCE}
         for name, value in vars(self).items():
-            if value is not None:
+            if value is not None and name != "sleep":
                 check_range(name, value, highest.get(name, LONGEST_SETTING_SECONDS))
 
     def changed(self, settings: Mapping[str, Any]) -> Self:
@@ -137,6 +147,7 @@ class SegmenterSettings:
             longest,
             _AUTO if self.min_evidence is None else int(self.min_evidence * EVIDENCE_ONE + 0.5),
             whole_db(self.ignore_below_db),
+            int(self.sleep),
         )
 
     def _pad(self, own: float | None, default: float) -> int:

@@ -49,6 +49,7 @@ class Stream:
             channel=channel,
             encoding=encoding,
             ignore_below_db=self.settings.ignore_below_db,
+            sleep=self.settings.sleep,
         )
         self.model = loaded = self._scorer.model
         self._segmenter = _engine.Segmenter(
@@ -96,6 +97,11 @@ class Stream:
         return self._scorer.probability
 
     @property
+    def asleep(self) -> bool:
+        """With ``sleep=True``, whether only the level check is running."""
+        return self._scorer.engine.asleep()
+
+    @property
     def horizon(self) -> float:
         """No later event will have an earlier time, so audio before it may be let go."""
         return self._segmenter.horizon() / SAMPLE_RATE
@@ -118,7 +124,7 @@ class Stream:
         """Change some of the settings, from the next step on."""
         changed = self.settings.changed(settings)
         packed = changed.packed(self.model.step_samples)
-        self._scorer.ignore_below(changed.ignore_below_db)
+        self._scorer.configure(changed.ignore_below_db, changed.sleep)
         self._segmenter.configure(packed)
         self.settings = changed
 

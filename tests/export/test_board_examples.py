@@ -163,6 +163,8 @@ def module(library):
         {"sample_rate": 48_000, "start_threshold": 0.7, "max_segment_seconds": 1},
         {"sample_rate": 44_100, "min_speech_seconds": 0.5, "pad_seconds": 0.2},
         {"sample_rate": 16_000, "end_threshold": 0.1, "min_silence_seconds": 0.1},
+        {"sample_rate": 16_000, "min_evidence": 5, "pad_seconds": 0, "pad_end_seconds": 0.3},
+        {"sample_rate": 16_000, "ignore_below_db": 3, "pad_start_seconds": 0.3, "sleep": True},
     ],
     ids=str,
 )
@@ -208,6 +210,8 @@ def test_micropython_times_pass_32_bits(module, talk):
         {"channel": 1},
         {"end_threshold": 0.9},
         {"pad_seconds": -1},
+        {"min_evidence": 61},
+        {"ignore_below_db": 0},
         {"max_segment_seconds": 0.01},
     ],
     ids=str,

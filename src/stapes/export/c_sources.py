@@ -23,15 +23,19 @@ _OPTIONAL_FILES = {
     "CENTRED": ("stapes_network_centred",),
     "INT4": ("stapes_int4",),
     "GATE": ("stapes_gate",),
+    "SLEEP": ("stapes_sleep",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon", "stapes_wasm"),
 }
 
 
-def engine_files(model: IntegerModel) -> dict[str, str]:
-    """The sources that ``model`` needs on a microcontroller, by their paths in an export."""
+def engine_files(model: IntegerModel, features: Iterable[str] = ()) -> dict[str, str]:
+    """The sources that ``model`` needs on a microcontroller, by their paths in an export.
+
+    ``features`` are more switches to leave on, such as ``SLEEP``.
+    """
     runtime = runtime_folder()
     needed = {model.frontend.name.upper(), *(f"INT{layer.bits}" for layer in model.layers)}
-    needed.add("CAUSAL" if model.causal else "CENTRED")
+    needed.update(["CAUSAL" if model.causal else "CENTRED", *features])
     unneeded = [switch for switch in _OPTIONAL_FILES if switch not in needed]
     left_out = tuple(start for switch in unneeded for start in _OPTIONAL_FILES[switch])
     if model.frontend.name == "window":

@@ -13,6 +13,7 @@
 #include <limits.h>
 
 #include "stapes.h"
+#include "stapes_defaults.h"
 
 #if INT_MAX < 0x7FFFFFFF
 #error "Stapes needs a processor whose int has at least 32 bits"
@@ -32,8 +33,11 @@ extern "C" {
  * holds it. `pad` is the longer of the two. */
 #define STAPES_PRE_ROLL_FOR(min_speech, min_silence, pad) \
     STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS, min_speech, min_silence, pad, pad)
-/* The same, for the default settings. */
-#define STAPES_PRE_ROLL_SAMPLES STAPES_PRE_ROLL_FOR(@min_speech_samples@, @min_silence_samples@, @pad_samples@)
+/* The same, for the settings that were exported. */
+#define STAPES_PRE_ROLL_SAMPLES                                                           \
+    STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS,                         \
+                       STAPES_DEFAULT_MIN_SPEECH_SAMPLES, STAPES_DEFAULT_MIN_SILENCE_SAMPLES, \
+                       STAPES_DEFAULT_PAD_START_SAMPLES, STAPES_DEFAULT_PAD_END_SAMPLES)
 
 /* Room for one detector, rightly aligned. Give each microphone its own. */
 typedef struct {

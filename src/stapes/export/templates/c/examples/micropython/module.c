@@ -90,7 +90,7 @@ static mp_obj_t start(size_t count, const mp_obj_t *arguments)
     return mp_obj_new_bytearray_by_ref(STATE_BYTES + extra, self);
 }
 
-/* _configure(state, each field of stapes_settings): whether they were accepted. */
+/* _configure(state, the fields of stapes_settings in the order below): whether they were accepted. */
 static mp_obj_t configure(size_t count, const mp_obj_t *arguments)
 {
     stapes_detector *detector = state_in(arguments[0])->detector;
@@ -101,8 +101,12 @@ static mp_obj_t configure(size_t count, const mp_obj_t *arguments)
     settings.end_threshold = (uint16_t)number(arguments[2]);
     settings.min_speech_samples = number(arguments[3]);
     settings.min_silence_samples = number(arguments[4]);
-    settings.pad_samples = number(arguments[5]);
-    settings.max_segment_samples = number(arguments[6]);
+    settings.pad_start_samples = number(arguments[5]);
+    settings.pad_end_samples = number(arguments[6]);
+    settings.max_segment_samples = number(arguments[7]);
+    settings.min_evidence = (uint16_t)number(arguments[8]);
+    settings.ignore_below_db = (uint8_t)number(arguments[9]);
+    settings.sleep = (uint8_t)number(arguments[10]);
     return mp_obj_new_bool(stapes_detector_configure(detector, &settings) == STAPES_OK);
 }
 
@@ -161,12 +165,18 @@ static mp_obj_t probability(mp_obj_t bytes)
     return mp_obj_new_int_from_uint(state_in(bytes)->probability);
 }
 
+static mp_obj_t asleep(mp_obj_t bytes)
+{
+    return mp_obj_new_bool(stapes_detector_asleep(state_in(bytes)->detector));
+}
+
 static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(start_object, 5, 5, start);
-static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(configure_object, 7, 7, configure);
+static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(configure_object, 11, 11, configure);
 static MP_DEFINE_CONST_FUN_OBJ_3(push_object, push);
 static MP_DEFINE_CONST_FUN_OBJ_3(drop_object, drop);
 static MP_DEFINE_CONST_FUN_OBJ_2(flush_object, flush);
 static MP_DEFINE_CONST_FUN_OBJ_1(probability_object, probability);
+static MP_DEFINE_CONST_FUN_OBJ_1(asleep_object, asleep);
 
 mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args)
 {
@@ -177,5 +187,6 @@ mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *a
     mp_store_global(MP_QSTR__drop, MP_OBJ_FROM_PTR(&drop_object));
     mp_store_global(MP_QSTR__flush, MP_OBJ_FROM_PTR(&flush_object));
     mp_store_global(MP_QSTR__probability, MP_OBJ_FROM_PTR(&probability_object));
+    mp_store_global(MP_QSTR__asleep, MP_OBJ_FROM_PTR(&asleep_object));
     MP_DYNRUNTIME_INIT_EXIT
 }

@@ -1,0 +1,56 @@
+/* Sleep: while the sound stays at the room's floor, a level check runs in place of the frontend and
+ * the network. README.md in the folder above gives the rules. */
+#ifndef STAPES_SLEEP_H
+#define STAPES_SLEEP_H
+
+#include "stapes_frontend.h"
+
+#define STAPES_SLEEP_BANDS 4
+#define STAPES_CHECKED_SAMPLES 256 /* at the end of each step */
+
+/* After the start and after speech, the network needs this long to forget them. Only then is its
+ * state that of a quiet room, and fit to be kept for the next word. */
+#define STAPES_SETTLING_SAMPLES (112 * 512)
+
+typedef struct {
+    int32_t mean, spread; /* of the band's level, and of its distance from that mean */
+    int32_t at_rest;      /* the mean when sleep began */
+} stapes_sleep_band;
+
+/* All zeros is off, and wide awake. */
+typedef struct {
+    uint32_t is_on;
+    uint32_t calm; /* samples counted towards STAPES_SETTLING_SAMPLES */
+    stapes_sleep_band bands[STAPES_SLEEP_BANDS];
+    int16_t checked[STAPES_CHECKED_SAMPLES];
+} stapes_sleep;
+typedef char stapes_sleep_has_its_stated_size[sizeof(stapes_sleep) == STAPES_SLEEP_BYTES ? 1 : -1];
+
+STAPES_INLINE int stapes_is_asleep(const stapes_sleep *sleep) {
+    return sleep->calm >= STAPES_SETTLING_SAMPLES;
+}
+
+/* Once turned off, it still has to finish a step that it began asleep. */
+STAPES_INLINE int stapes_sleep_is_in_use(const stapes_sleep *sleep) {
+    return sleep->is_on || sleep->calm;
+}
+
+STAPES_INLINE void stapes_sleep_reset(stapes_sleep *sleep) {
+    stapes_fill(&sleep->calm, 0, sizeof *sleep - sizeof sleep->is_on);
+}
+
+/* As stapes_frontend_push(), but a step that is slept through has no features. */
+size_t stapes_sleep_push(stapes_sleep *sleep, stapes_frontend *frontend, const int16_t *samples,
+                         size_t count, const int8_t **features);
+
+/* Follows each step that had features, with the network's three logits. */
+STAPES_INLINE void stapes_sleep_heard(stapes_sleep *sleep, uint32_t step_samples,
+                                      const int8_t logits[3]) {
+    const int like_speech = -16; /* a logit of -1, which is a probability of 0.27 */
+    if (sleep->is_on && logits[0] <= like_speech && logits[1] <= like_speech &&
+        logits[2] <= like_speech)
+        sleep->calm += step_samples;
+    else sleep->calm = 0;
+}
+
+#endif
