@@ -59,7 +59,7 @@ static STAPES_NOINLINE int32_t with_usual(const stapes_i16 *values, int16_t *hel
 
 /* A pitch's even harmonics are those of its octave, so one walk serves three combs. `novel` starts
  * at bin 1, and is zero beyond the fine bins. */
-static STAPES_NOINLINE void comb(const int8_t *novel, uint32_t j, int32_t best[3]) {
+STAPES_INLINE void comb(const int8_t *novel, uint32_t j, int32_t best[3]) {
     const uint8_t *gains = stapes_comb_gains + j;
     uint32_t pitch = stapes_pitches[j], place = pitch - 128;
     int32_t odd = 0, even = 0, fourth = 0;

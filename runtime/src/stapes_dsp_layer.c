@@ -84,7 +84,9 @@ STAPES_FOUR_CHANNELS_AT_A_TIME {
             PRODUCTS
             "4: ldr     r2, " INPUT
             "   ldrd    r3, r0, " INPUT_WIDTH /* and the skip's */
+#if STAPES_WITH_DENSE
             "5: str     r0, " SKIP_LEFT
+#endif
             "   add     r3, r2\n"
             "6: ldr     r11, [r2], #4\n"
             "   sxtb16  r10, r11\n"
@@ -98,11 +100,13 @@ STAPES_FOUR_CHANNELS_AT_A_TIME {
             "   add     r1, r1, r9, lsl #2\n"
             "   cmp     r2, r3\n"
             "   bne     6b\n"
+#if STAPES_WITH_DENSE
             "   ldr     r3, " SKIP_LEFT
             "   cbz     r3, 7f\n"
             "   movs    r0, #0\n"
             "   ldr     r2, " OTHER
             "   b       5b\n"
+#endif
 
             "7: ldr     r0, " LAYER
             "   ldr     r1, " SCALES

@@ -60,8 +60,10 @@ static void pointwise(const stapes_layer *layer, const int8_t *input, const int8
         begin(&b, layer, c);
         for (uint32_t i = 0; i < layer->input_width; i += 4, weights += 4 * layer->width)
             add_group(b.totals, b.end, weights, input + i);
-        for (uint32_t i = 0; i < layer->skip_width; i += 4, weights += 4 * layer->width)
+        for (uint32_t i = 0; STAPES_WITH_DENSE && i < layer->skip_width; i += 4) {
             add_group(b.totals, b.end, weights, skip + i);
+            weights += 4 * layer->width;
+        }
         if (layer->added) add_products(b.totals, b.end, layer->added + c, skip + c);
         finish(&b, layer, c, output + c);
     }

@@ -79,8 +79,9 @@ STAPES_INLINE uint32_t stapes_measure_layer(stapes_layer *layer, const stapes_ro
     const stapes_row *row = &rows[index];
     layer->width = STAPES_ROUND_UP(row->channels, 4u);
     layer->input_width = stapes_width(rows, features, index);
-    layer->skip_width =
-        row->kind == STAPES_DENSE_SKIP ? stapes_width(rows, features, row->argument) : 0;
+    layer->skip_width = STAPES_WITH_DENSE && row->kind == STAPES_DENSE_SKIP
+                            ? stapes_width(rows, features, row->argument)
+                            : 0;
     layer->weight_count =
         layer->width *
         (row->kind >= STAPES_DEPTHWISE ? row->argument : layer->input_width + layer->skip_width);

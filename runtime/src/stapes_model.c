@@ -95,6 +95,7 @@ static stapes_status check_layers(stapes_model *model) {
 
         if (!row_fits(rows, features, index, pooled)) return STAPES_MALFORMED;
         if (row->bits == 4 && !STAPES_WITH_INT4) return STAPES_UNSUPPORTED;
+        if (row->kind == STAPES_DENSE_SKIP && !STAPES_WITH_DENSE) return STAPES_UNSUPPORTED;
         if (row->channels > MAX_CHANNELS) return STAPES_OVERSIZED;
         weight_bytes = stapes_measure_layer(&layer, rows, features, index);
         size = weight_bytes + layer.width * (row->kind == STAPES_ADD_SKIP ? 7 : 6);

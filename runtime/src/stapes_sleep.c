@@ -7,21 +7,26 @@
 #endif
 
 #define STIRRED_SAMPLES (16 * 512) /* how long a change of level keeps it awake */
+#define LEAST_SPREAD 4             /* so that a few flickers of the last bit are no jump */
 #define LEAST_LEVEL 16             /* so that digital silence is as steady as any floor */
 
-STAPES_INLINE int32_t size_of(int32_t value) { return value < 0 ? -value : value; }
+/* The absolute value, or one less. */
+STAPES_INLINE int32_t size_of(int32_t value) { return value ^ (value >> 31); }
 
-/* Copying is a quarter of what sleep costs, so it goes by words where it can. */
+#define RUN 6
+typedef struct STAPES_MAY_ALIAS {
+    uint32_t pairs[RUN / 2]; /* the most that a Cortex-M0's compiler moves in one instruction */
+} run;
+
+/* Copying is a good part of what sleep costs, so it goes by runs where they are aligned. */
 static STAPES_NOINLINE void keep(int16_t *to, const int16_t *from, uint32_t count) {
     const int16_t *end = from + count;
-    if (((uintptr_t)to | (uintptr_t)from) % 4 == 0 && count >= 8) {
-        const stapes_u32 *words = (const stapes_u32 *)(const void *)from;
-        stapes_u32 *kept = (stapes_u32 *)(void *)to;
-        from += count & ~7u, to += count & ~7u;
-        do {
-            kept[0] = words[0], kept[1] = words[1], kept[2] = words[2], kept[3] = words[3];
-            kept += 4;
-        } while ((words += 4) != (const void *)from);
+    if (((uintptr_t)to | (uintptr_t)from) % 4 == 0 && count >= 2 * RUN) {
+        const run *runs = (const run *)(const void *)from;
+        run *kept = (run *)(void *)to;
+        do *kept++ = *runs++, *kept++ = *runs++;
+        while ((const int16_t *)(const void *)runs <= end - 2 * RUN);
+        from = (const int16_t *)(const void *)runs, to = (int16_t *)(void *)kept;
     }
     while (from != end) *to++ = *from++;
 }
@@ -62,7 +67,7 @@ static STAPES_NOINLINE int has_stirred(stapes_sleep *sleep) {
     int stirred = 0;
     for (stapes_sleep_band *band = sleep->bands;; band++, count /= 2) {
         int32_t rise = 8 * level - band->mean;
-        if (rise > band->mean || rise > 5 * band->spread + (band->spread >> 1)) stirred = 1;
+        if (rise > band->mean || rise > 11 * ((band->spread >> 1) + LEAST_SPREAD)) stirred = 1;
         band->mean += rise >> 4;
         band->spread += (size_of(rise) - band->spread) >> 4;
         if (!stapes_is_asleep(sleep)) band->at_rest = band->mean;
@@ -84,20 +89,14 @@ STAPES_INLINE int16_t *early_samples(stapes_frontend *frontend) {
 #endif
 }
 
-/* Gives the frontend the step that woke it. */
+/* Gives the frontend the step that woke it. The early samples lie in the frame that they are
+ * filtered into, at half the rate, so they go in pieces that never reach what they write. */
 STAPES_INLINE void replay(stapes_sleep *sleep, stapes_frontend *frontend, uint32_t early,
                           const int8_t **features) {
     stapes_frontend_drop(frontend);
-#if STAPES_WITH_FRUGAL
-    if (early) {
-        /* The frame is filtered in place. After the first few, writing trails what is read. */
-        const int16_t *samples = early_samples(frontend);
-        stapes_frontend_push(frontend, samples, STAPES_RECENT, features);
-        stapes_frontend_push(frontend, samples + STAPES_RECENT, early - STAPES_RECENT, features);
-    }
-#else
-    (void)early;
-#endif
+    for (uint32_t done = 0; done < early;)
+        done += (uint32_t)stapes_frontend_push(frontend, early_samples(frontend) + done,
+                                               done ? done : 1, features);
     stapes_frontend_push(frontend, sleep->checked, STAPES_CHECKED_SAMPLES, features);
 }
 

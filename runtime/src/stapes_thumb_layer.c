@@ -124,8 +124,10 @@ STAPES_FOUR_CHANNELS_AT_A_TIME {
             PRODUCTS
             "4: ldr     r2, " INPUT
             "   ldr     r3, " INPUT_WIDTH
+#if STAPES_WITH_DENSE
             "   ldr     r0, " SKIP_WIDTH
             "5: str     r0, " SKIP_LEFT
+#endif
             "   adds    r3, r2\n"
             "   mov     ip, r3\n"
             "6: ldmia   r2!, {r0}\n"
@@ -142,11 +144,13 @@ STAPES_FOUR_CHANNELS_AT_A_TIME {
             "   adds    r1, r0\n"
             "   cmp     r2, ip\n"
             "   bne     6b\n"
+#if STAPES_WITH_DENSE
             "   movs    r0, #0\n"
             "   ldr     r2, " OTHER
             "   ldr     r3, " SKIP_LEFT
             "   cmp     r3, #0\n"
             "   bne     5b\n"
+#endif
 
             "7: ldr     r0, " LAYER
             "   ldr     r1, " SCALES

@@ -293,6 +293,38 @@ static void check_thresholds(void) {
     CHECK(STAPES_EVIDENCE(0.29) == 290);
 }
 
+/* Steady hiss, then a burst at full scale, in chunks of random length. The two detectors have
+ * different kernels, and only one has its samples in whole steps. */
+static void check_sleep(stapes_model model, int at_8khz) {
+    static int16_t samples[8 * STAPES_SAMPLE_RATE];
+    static record records[2];
+    const size_t count = sizeof samples / sizeof *samples, size = stapes_detector_size(&model);
+    stapes_settings settings = stapes_default_settings();
+    uint32_t seed = 9;
+    if (at_8khz && model.frontend.family != STAPES_FRUGAL) return;
+    for (size_t n = 0; n < count; n++)
+        samples[n] = (int16_t)((int16_t)next_random(&seed) >> (n < count - 5000 ? 9 : 0));
+    for (int which = 0; which < 2; which++, model.kernels = STAPES_KERNELS_PORTABLE) {
+        stapes_detector *detector;
+        CHECK(stapes_detector_init(&detector, dirty_memory(size), size, &model) == STAPES_OK);
+        if (at_8khz) stapes_detector_take_8khz(detector);
+        settings.sleep = 2;
+        CHECK(stapes_detector_configure(detector, &settings) == STAPES_BAD_SETTING);
+        settings.sleep = 1;
+        CHECK(stapes_detector_configure(detector, &settings) ==
+              (model.frontend.family == STAPES_WINDOW ? STAPES_BAD_SETTING : STAPES_OK));
+        records[which].steps = records[which].count = 0;
+        for (size_t at = 0, length; at < count; at += length) {
+            length = which ? next_random(&seed) % 700 : count;
+            if (length > count - at) length = count - at;
+            push_all(detector, samples + at, length, &records[which]);
+        }
+        CHECK(!stapes_detector_asleep(detector));
+        free(detector);
+    }
+    check_same(&records[0], &records[1], 0);
+}
+
 int main(int argc, char **argv) {
     file bytes, audio;
     stapes_model model;
@@ -305,6 +337,8 @@ int main(int argc, char **argv) {
     check_detector(&model, audio);
     check_settled(&model, audio, 0);
     check_settled(&model, audio, 1);
+    check_sleep(model, 0);
+    check_sleep(model, 1);
     check_join(&model);
     check_thresholds();
     check_segmenter();

@@ -98,7 +98,7 @@ def test_it_keeps_time_through_an_overrun(built, conversation):
 
 def test_with_tiny_it_leaves_two_of_sixteen_kilobytes_for_the_stack_and_the_board(tmp_path):
     need_compiler("arm-none-eabi-gcc", "-c")
-    export_model("tiny", "c", tmp_path, settings={})
+    export_model("tiny", "c", tmp_path, settings={"sleep": True})
     compiler = "arm-none-eabi-gcc -mcpu=cortex-m0plus -mthumb -Os -Isrc -r -nostdlib"
     script = f"{compiler} {EXAMPLE}/main.c {EXAMPLE}/packing.c && arm-none-eabi-size a.out"
     _, data, zeroed = map(int, shell(script, tmp_path).stdout.split()[6:9])

@@ -29,7 +29,7 @@ def library(tmp_path_factory):
     """The export of ``tiny``, compiled into ``all.o``."""
     need_program("cc")
     folder = tmp_path_factory.mktemp("library")
-    export_model("tiny", "c", folder)
+    export_model("tiny", "c", folder, settings={"sleep": True})
     shell("cc -fPIC -r -nostdlib src/*.c -o all.o", folder)
     return folder
 
@@ -164,7 +164,7 @@ def module(library):
         {"sample_rate": 44_100, "min_speech_seconds": 0.5, "pad_seconds": 0.2},
         {"sample_rate": 16_000, "end_threshold": 0.1, "min_silence_seconds": 0.1},
         {"sample_rate": 16_000, "min_evidence": 5, "pad_seconds": 0, "pad_end_seconds": 0.3},
-        {"sample_rate": 16_000, "ignore_below_db": 3, "pad_start_seconds": 0.3, "sleep": True},
+        {"sample_rate": 16_000, "ignore_below_db": 3, "pad_start_seconds": 0.3, "sleep": False},
     ],
     ids=str,
 )
@@ -173,7 +173,7 @@ def test_the_micropython_stream_matches_pythons(options, module, talk):
     samples = talk[np.arange(10 * rate) * 16_000 // rate]
     if "encoding" in options:
         samples = roughly_mulaw(samples)
-    ours, theirs = module.Stream(**options), stapes.Stream(model="tiny", **options)
+    ours, theirs = module.Stream(**options), stapes.Stream("tiny", **{"sleep": True} | options)
     starts = 0
     for index, block in enumerate(np.array_split(samples, 97)):
         if index == 40:
@@ -191,6 +191,13 @@ def test_the_micropython_stream_takes_one_channel_of_unaligned_words(module, tal
     stream = module.Stream(encoding="pcm32", gain=GAIN, channels=2, channel=1)
     events = stream.push(memoryview(b"x" + frames.tobytes())[1:])
     assert events == pairs(stapes.Stream(model="tiny", sample_rate=16_000).push(talk)) != []
+
+
+def test_the_micropython_stream_sleeps_unless_told_not_to(module):
+    streams = module.Stream(), module.Stream(sleep=False)
+    for stream in streams:
+        stream.push(bytes(2 * 10 * 16_000))
+    assert [stream.asleep for stream in streams] == [True, False]
 
 
 def test_micropython_times_pass_32_bits(module, talk):

@@ -22,6 +22,7 @@ _OPTIONAL_FILES = {
     "CAUSAL": ("stapes_network_causal",),
     "CENTRED": ("stapes_network_centred",),
     "INT4": ("stapes_int4",),
+    "DENSE": (),
     "GATE": ("stapes_gate",),
     "SLEEP": ("stapes_sleep",),
     "HOST_SIMD": ("stapes_avx2", "stapes_neon", "stapes_wasm"),
@@ -36,6 +37,8 @@ def engine_files(model: IntegerModel, features: Iterable[str] = ()) -> dict[str,
     runtime = runtime_folder()
     needed = {model.frontend.name.upper(), *(f"INT{layer.bits}" for layer in model.layers)}
     needed.update(["CAUSAL" if model.causal else "CENTRED", *features])
+    if any(each.skip_weights is not None and each.skip_weights.ndim == 2 for each in model.layers):
+        needed.add("DENSE")
     unneeded = [switch for switch in _OPTIONAL_FILES if switch not in needed]
     left_out = tuple(start for switch in unneeded for start in _OPTIONAL_FILES[switch])
     if model.frontend.name == "window":
