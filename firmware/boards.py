@@ -50,7 +50,7 @@ BOARDS = {
         Board(
             name="rv32imc",
             compiler="riscv64-unknown-elf-gcc",
-            flags="-march=rv32imc -mabi=ilp32 --specs=picolibc.specs",
+            flags="-march=rv32imc -mabi=ilp32 -msave-restore --specs=picolibc.specs",
             startup="riscv.S",
             emulator="qemu-system-riscv32 -M virt -bios none",
             flash=(0x8000_0000, 4096 * KIB),

@@ -67,5 +67,7 @@ def measure_input(source: Source, board: Board, samples: NDArray[np.int16]) -> I
         state_bytes=run.state_bytes,
         stack_bytes=run.stack_bytes,
         instructions_per_second=round(run.instructions[:, -1].sum() * SAMPLE_RATE / len(made)),
-        bit_exact=np.array_equal(Scorer(DEFAULT_MODEL, sample_rate=SAMPLE_RATE).push(made), expected),
+        bit_exact=np.array_equal(
+            Scorer(DEFAULT_MODEL, sample_rate=SAMPLE_RATE).push(made), expected
+        ),
     )

@@ -8,9 +8,11 @@
 #define STAPES_SLEEP_BANDS 4
 #define STAPES_CHECKED_SAMPLES 256 /* at the end of each step */
 
-/* After the start and after speech, the network needs this long to forget them. Only then is its
- * state that of a quiet room, and fit to be kept for the next word. */
+/* A state is fit to be kept for the next word only once it is that of a quiet room. After the start,
+ * the network takes this long to fill its memory. After speech, the frontend's peak level must fall
+ * first, or the next word would seem faint beside it. */
 #define STAPES_SETTLING_SAMPLES (112 * 512)
+#define STAPES_FORGETTING_SAMPLES (144 * 512)
 
 typedef struct {
     int32_t mean, spread; /* of the band's level, and of its distance from that mean */
@@ -20,7 +22,7 @@ typedef struct {
 /* All zeros is off, and wide awake. */
 typedef struct {
     uint32_t is_on;
-    uint32_t calm; /* samples counted towards STAPES_SETTLING_SAMPLES */
+    int32_t calm; /* samples counted towards STAPES_SETTLING_SAMPLES */
     stapes_sleep_band bands[STAPES_SLEEP_BANDS];
     int16_t checked[STAPES_CHECKED_SAMPLES];
 } stapes_sleep;
@@ -47,10 +49,10 @@ size_t stapes_sleep_push(stapes_sleep *sleep, stapes_frontend *frontend, const i
 STAPES_INLINE void stapes_sleep_heard(stapes_sleep *sleep, uint32_t step_samples,
                                       const int8_t logits[3]) {
     const int like_speech = -16; /* a logit of -1, which is a probability of 0.27 */
-    if (sleep->is_on && logits[0] <= like_speech && logits[1] <= like_speech &&
-        logits[2] <= like_speech)
-        sleep->calm += step_samples;
-    else sleep->calm = 0;
+    if (!sleep->is_on) sleep->calm = 0;
+    else if (logits[0] > like_speech || logits[1] > like_speech || logits[2] > like_speech)
+        sleep->calm = -STAPES_FORGETTING_SAMPLES;
+    else sleep->calm += (int32_t)step_samples;
 }
 
 #endif
