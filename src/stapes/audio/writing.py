@@ -77,6 +77,7 @@ def _depth(track: av.AudioStream) -> str | None:
         return name.removeprefix("pcm_")
     if not decoder.codec.lossless:
         return None
+    assert decoder.format, "a track that was opened has a sample format"
     stored = decoder.format.packed.name
     if stored != "s32":
         return {"u8": "8", "s16": "16", "s64": "dbl"}.get(stored, stored)

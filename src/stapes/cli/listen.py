@@ -21,10 +21,11 @@ from stapes.errors import StapesError
 from stapes.escaping import printable
 from stapes.files import atomic_path
 from stapes.segments import Event
-from stapes.stream import MAX_UTTERANCE_SECONDS, Stream, Utterance, UtteranceCutter
+from stapes.stream import Stream
+from stapes.utterance import MAX_UTTERANCE_SECONDS, Utterance, UtteranceCutter
 
 _METER_CELLS = 30
-_DEFAULTS = {"max_segment_seconds": MAX_UTTERANCE_SECONDS}
+_DEFAULTS: options.Settings = {"max_segment_seconds": MAX_UTTERANCE_SECONDS}
 
 SECTIONS = (
     Section(

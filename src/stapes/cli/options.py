@@ -174,8 +174,7 @@ def segment_options(**defaults: float) -> Section:
     for name, default in shown.items():
         value, text = _SETTINGS[name]
         flags = [f"--{name.replace('_', '-')}", *["--threshold"] * (name == "start_threshold")]
-        kind = number(int if name == "ignore_below_db" else float)
-        details = {"metavar": value, "type": kind} if value else {}
+        details = {"metavar": value, "type": number(float)} if value else {}
         options.append(
             Option(*flags, help=f"{text} Default: {default:g}." if default else text, **details)
         )

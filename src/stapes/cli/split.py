@@ -13,7 +13,7 @@ from stapes.errors import StapesError
 from stapes.files import write_file
 from stapes.model import load_model
 from stapes.settings import SegmenterSettings, check_range
-from stapes.stream import MAX_UTTERANCE_SECONDS
+from stapes.utterance import MAX_UTTERANCE_SECONDS
 
 _DEFAULTS = {
     "pad_seconds": options.LISTENING_PAD_SECONDS,

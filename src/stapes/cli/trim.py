@@ -19,7 +19,7 @@ from stapes.model import load_model
 from stapes.segments import Segment
 from stapes.settings import SegmenterSettings
 
-_DEFAULTS = {"pad_seconds": options.LISTENING_PAD_SECONDS}
+_DEFAULTS: options.Settings = {"pad_seconds": options.LISTENING_PAD_SECONDS}
 _PADS = ("pad_start_seconds", "pad_end_seconds")
 
 SECTIONS = (
@@ -94,8 +94,9 @@ def command(
     if ends and max_pause_seconds is not None:
         raise StapesError("--ends keeps every pause; give it or --max-pause-seconds, not both")
     longest = math.inf if ends else max_pause_seconds
-    chosen = SegmenterSettings(**_DEFAULTS | settings)
-    pads = [settings.get(name, chosen.pad_seconds) for name in _PADS]
+    given = _DEFAULTS | settings
+    chosen = SegmenterSettings(**given)
+    pads = [settings.get(name, given["pad_seconds"]) for name in _PADS]
     if longest is not None:  # a pause is measured from speech to speech
         chosen = chosen.changed(dict.fromkeys(_PADS, 0))
     detector = Detector(load_model(model), chosen, channel, reading)
