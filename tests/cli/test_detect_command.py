@@ -45,11 +45,11 @@ def test_each_file_has_its_seconds_and_share_of_speech(run_cli, talk, options):
     assert run_cli("detect", *files, "-f", "csv").out.startswith("file,start,end\n")
 
 
-def test_the_table(run_cli, conversation_path):
+def test_the_table(run_cli, conversation_path, true):
     code, out, err = run_cli("detect", conversation_path)
     rows = [line.split() for line in out.splitlines()[2:-1]]
     assert (code, err) == (0, "")
-    expected = [(*s, s.duration) for s in stapes.detect(conversation_path)]
+    expected = [(*s, s.duration) for s in true(stapes.detect(conversation_path))]
     np.testing.assert_allclose(np.array(rows, float), expected, atol=1e-3)
 
 
@@ -62,9 +62,11 @@ def test_the_table(run_cli, conversation_path):
         ("-f", "Audacity", "-o", "a.txt"),
     ],
 )
-def test_label_files_read_back(run_cli, talk, options):
+def test_label_files_read_back(run_cli, talk, options, true):
     assert run_cli("detect", write_wav("a.wav", talk), *options) == (0, "", "")
-    np.testing.assert_allclose(read_labels(Path(options[-1])), stapes.detect("a.wav"), atol=1e-3)
+    np.testing.assert_allclose(
+        read_labels(Path(options[-1])), true(stapes.detect("a.wav")), atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("settings", [(), ("--threshold", "0", "--max-segment-seconds", "2")])
@@ -73,13 +75,14 @@ def test_textgrid_intervals_tile_the_recording(run_cli, talk, settings):
     starts, ends = (list(map(float, re.findall(f"{x} = (.*)", out)))[2:] for x in ("xmin", "xmax"))
     assert [*starts, 7] == [0, *ends]
     assert all(np.diff([0, *ends]) > 0)
+    assert len(starts) > 3
     assert f"intervals: size = {len(starts)}\n" in out
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others forbid some of these names")
-def test_every_format_stays_valid_for_any_name(run_cli, talk):
+def test_every_format_stays_valid_for_any_name(run_cli, talk, true):
     files = [write_wav(f"{name}.wav", talk) for name in [*AWKWARD_NAMES, "two_words"]]
-    count = len(stapes.detect(talk, 16_000)) * len(files)
+    count = len(true(stapes.detect(talk, 16_000))) * len(files)
     output = {f: run_cli("detect", *files, "-f", f).out for f in ("json", "csv", "rttm", "table")}
 
     assert [record["file"] for record in json.loads(output["json"])] == files
@@ -94,7 +97,7 @@ def test_every_format_stays_valid_for_any_name(run_cli, talk):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_one_bad_file_stops_no_others(run_cli, tmp_path, talk, jobs):
+def test_one_bad_file_stops_no_others(run_cli, tmp_path, talk, jobs, true):
     write_wav("set/a.wav", talk)
     cut = write_wav(tmp_path / "set/b.wav", talk)
     cut.write_bytes(cut.read_bytes()[:99_000])
@@ -103,12 +106,15 @@ def test_one_bad_file_stops_no_others(run_cli, tmp_path, talk, jobs):
     write_wav("set/deep/d.WAV", talk[16_000:])
     code, out, err = run_cli("detect", "set", "missing.wav", "-f", "json", "--jobs", jobs)
     assert code == 1
-    assert printed_segments(out) == [stapes.detect("set/a.wav"), stapes.detect("set/deep/d.WAV")]
+    assert printed_segments(out) == [
+        true(stapes.detect("set/a.wav")),
+        stapes.detect("set/deep/d.WAV"),
+    ]
     named = [line.split(": ")[1] for line in err.splitlines()]
     assert named == ["set", "set/b.wav", "set/c.mp3", "missing.wav"]
 
 
-def test_an_output_folder_mirrors_the_inputs_and_overwrites_nothing(run_cli, tmp_path, talk):
+def test_an_output_folder_mirrors_the_inputs_and_overwrites_nothing(run_cli, tmp_path, talk, true):
     for name in ("one/x.wav", "two/x.wav", "two/y.1.wav", "two/y.1.aiff"):
         write_wav(f"set/{name}", talk)
     (tmp_path / "out/one").mkdir(parents=True)
@@ -120,9 +126,10 @@ def test_an_output_folder_mirrors_the_inputs_and_overwrites_nothing(run_cli, tmp
     assert written == ["x.rttm", "y.1.aiff.rttm", "y.1.wav.rttm"]
     assert run_cli("detect", "set", "--output-folder", "out", "--force").code == 0
     assert (tmp_path / "out/one/x.rttm").read_text().startswith("SPEAKER x 1 ")
+    true(read_labels(tmp_path / "out/one/x.rttm"))
 
 
-def test_settings_model_and_channel_take_effect(run_cli, talk):
+def test_settings_model_and_channel_take_effect(run_cli, talk, true):
     path = write_wav("a.wav", np.stack([talk, np.roll(talk, 20_000)], axis=1))
     options = {
         "model": "tiny",
@@ -134,6 +141,7 @@ def test_settings_model_and_channel_take_effect(run_cli, talk):
         "pad_seconds": 0.01,
         "max_segment_seconds": 1.0,
     }
+    true(stapes.detect(path, model="tiny", channel=0))
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     out = run_cli("detect", path, "-f", "json", *flags).out
     assert printed_segments(out) == [stapes.detect(path, **options)] != [stapes.detect(path)]
@@ -163,14 +171,14 @@ def test_mistakes_get_one_line(run_cli, tmp_path, talk, arguments, named):
     assert named in err
 
 
-def test_standard_input(tmp_path, talk):
+def test_standard_input(tmp_path, talk, true):
     def piped(data, *options):
         command = [*PROGRAM, "detect", "-", "-f", "json", *options]
         return subprocess.run(command, input=data, capture_output=True)
 
     index_at_the_end = encode(tmp_path / "a.m4a", np.tile(talk, 3), "aac")
     done = piped(index_at_the_end.read_bytes())
-    assert printed_segments(done.stdout) == [stapes.detect(index_at_the_end)]
+    assert printed_segments(done.stdout) == [true(stapes.detect(index_at_the_end))]
 
     stereo = np.stack([0 * talk, talk], axis=1)
     done = piped(stereo.tobytes(), "--raw-rate", "22050", "--raw-channels", "2")
@@ -185,7 +193,7 @@ def test_bad_raw_input(run_cli, monkeypatch, data, named):
     assert code == 1 and named in err
 
 
-def test_long_work_shows_progress_on_a_terminal(run_cli, monkeypatch, conversation_path):
+def test_long_work_shows_progress_on_a_terminal(run_cli, monkeypatch, conversation_path, true):
     reader, writer = pty.openpty()
     monkeypatch.setattr(console, "_QUIET_SECONDS", 0)
     monkeypatch.setenv("TERM", "xterm")
@@ -194,7 +202,7 @@ def test_long_work_shows_progress_on_a_terminal(run_cli, monkeypatch, conversati
         out = run_cli("detect", conversation_path, "-f", "json").out
         assert b"100%" in os.read(reader, 1 << 16)
     os.close(reader)
-    assert printed_segments(out) == [stapes.detect(conversation_path)]
+    assert printed_segments(out) == [true(stapes.detect(conversation_path))]
 
 
 def test_models(run_cli):

@@ -20,11 +20,11 @@ def cues(path):
 
 
 @pytest.mark.parametrize(("name", "demuxer"), [("a.srt", "srt"), ("a.VTT", "webvtt")])
-def test_ffmpeg_reads_the_subtitles_that_the_suffix_chooses(run_cli, talk, name, demuxer):
+def test_ffmpeg_reads_the_subtitles_that_the_suffix_chooses(run_cli, talk, name, demuxer, true):
     assert run_cli("detect", write_wav("a.wav", talk), "-o", name) == (0, "", "")
     found, times = cues(name)
     assert found == demuxer
-    np.testing.assert_allclose(times, stapes.detect("a.wav"), atol=1e-3)
+    np.testing.assert_allclose(times, true(stapes.detect("a.wav")), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["srt", "vtt"])
@@ -48,7 +48,7 @@ def test_no_speech_gives_a_valid_vtt_and_no_srt(run_cli, talk):
     assert (demuxer, len(times)) == ("webvtt", 0)
 
 
-def test_lhotse_reads_kaldi_segments(run_cli, conversation, talk):
+def test_lhotse_reads_kaldi_segments(run_cli, conversation, talk, true):
     lhotse = pytest.importorskip("lhotse")
     files = {"b": write_wav("b.wav", conversation), "a_1": write_wav("a 1.wav", talk)}
     assert run_cli("detect", *files.values(), "-o", "data/segments").code == 0
@@ -62,14 +62,14 @@ def test_lhotse_reads_kaldi_segments(run_cli, conversation, talk):
     lhotse.validate_recordings_and_supervisions(recordings, supervisions)
     for name, path in files.items():
         found = [(each.start, each.end) for each in supervisions if each.recording_id == name]
-        np.testing.assert_allclose(found, stapes.detect(path), atol=1e-3)
+        np.testing.assert_allclose(found, true(stapes.detect(path)), atol=1e-3)
 
 
-def test_lhotse_loads_the_audio_that_a_manifest_points_at(run_cli, talk):
+def test_lhotse_loads_the_audio_that_a_manifest_points_at(run_cli, talk, true):
     lhotse = pytest.importorskip("lhotse")
     assert run_cli("detect", write_wav("a.wav", talk), "-o", "elsewhere/a.jsonl").code == 0
     lines = lhotse.serialization.load_jsonl("elsewhere/a.jsonl")
-    for line, segment in zip(lines, stapes.detect("a.wav"), strict=True):
+    for line, segment in zip(lines, true(stapes.detect("a.wav")), strict=True):
         recording = lhotse.Recording.from_file(Path("elsewhere", line["audio_filepath"]))
         [samples] = recording.load_audio(offset=line["offset"], duration=line["duration"])
         np.testing.assert_array_equal(samples * 32768, talk[segment.to_slice(16_000)])

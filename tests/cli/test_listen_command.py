@@ -31,7 +31,7 @@ def with_alsa(tmp_path, configuration):
     return os.environ | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
 
 
-def test_a_pipe_gives_events_a_meter_and_new_files(tmp_path, conversation):
+def test_a_pipe_gives_events_a_meter_and_new_files(tmp_path, conversation, true):
     (tmp_path / "utterance-0001.wav").write_text("from an earlier run")
     reader, terminal = pty.openpty()
     done = subprocess.run(
@@ -45,7 +45,7 @@ def test_a_pipe_gives_events_a_meter_and_new_files(tmp_path, conversation):
     os.close(reader), os.close(terminal)
     expected = list(stapes.utterances([conversation], sample_rate=16_000))
     times = [time for _, time in events_in(done.stdout.decode().splitlines())]
-    np.testing.assert_allclose(times, np.ravel([u.segment for u in expected]), atol=1e-3)
+    np.testing.assert_allclose(times, np.ravel(true([u.segment for u in expected])), atol=1e-3)
     earlier, *saved = sorted(tmp_path.iterdir())
     assert earlier.read_text() == "from an earlier run"
     for path, utterance in zip(saved, expected, strict=True):
@@ -66,7 +66,7 @@ def test_stopping_in_mid_speech_flushes(tmp_path, conversation, stop):
 
 
 @needs_alsa
-def test_a_virtual_microphone(tmp_path, conversation):
+def test_a_virtual_microphone(tmp_path, conversation, true):
     (tmp_path / "in.raw").write_bytes(at_rate(conversation, 44_100).tobytes())
     device = f"""pcm.default {{
         type file  format raw  file "/dev/null"  infile "{tmp_path}/in.raw"
@@ -78,7 +78,7 @@ def test_a_virtual_microphone(tmp_path, conversation):
         lines = [listener.stdout.readline() for _ in range(2)]
         listener.send_signal(signal.SIGINT)
         assert listener.wait(30) == 0
-    start, end = stapes.detect(conversation, 16_000)[0]
+    start, end = true(stapes.detect(conversation, 16_000))[0]
     assert dict(events_in(lines)) == pytest.approx({"start": start, "end": end}, abs=0.2)
 
 

@@ -35,6 +35,7 @@ def test_labels_are_drawn_only_when_given(run_cli, tmp_path, conversation_path):
     labels = ("--labels", conversation_path.with_suffix(".rttm"))
     assert np.diff(columns("a.png", "7570b3", *labels)).sum() == 2 * 6
     assert not columns("b.png", "7570b3").any()
+    assert np.diff(columns("c.png", "1b9e77")).sum() >= 2 * 6
 
 
 def test_the_speech_labels_choose_what_is_drawn(run_cli, talk, drawn):
@@ -53,6 +54,7 @@ def test_a_range_shows_the_settled_probability_at_its_true_times(run_cli, conver
     expected = stapes.probabilities(conversation_path, model=model, start_seconds=8, end_seconds=16)
     values, edges, _ = drawn[0].axes[2].patches[0].get_data()
     np.testing.assert_array_equal(values, expected.values)
+    assert np.ptp(values[100:]) > 0.1
     np.testing.assert_allclose(edges[:-1], expected.times)
     assert drawn[0].axes[2].get_xlim() == (8, 16)
 
@@ -86,7 +88,7 @@ def test_many_samples_at_once_take_little_memory(talk, rate, channels):
         overview = survey(reader, stapes.load_model("nano"), stapes.SegmenterSettings(), None)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-    assert peak < 20e6 and overview.highs.max() == talk[16_000:40_000].max() / 32768
+    assert peak < 20e6 and overview.highs.max() == talk[16_000:40_000].max() / 32768 > 0
 
 
 def test_an_hour_is_drawn_with_a_fixed_number_of_points(run_cli, drawn):

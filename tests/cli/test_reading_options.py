@@ -64,9 +64,10 @@ def test_other_tracks_are_named_until_one_is_chosen(run, talk):
 
 
 @pytest.mark.parametrize("options", [(), ("--track", 0)])
-def test_the_track_that_is_heard_is_the_one_cut(run_cli, talk, options):
+def test_the_track_that_is_heard_is_the_one_cut(run_cli, talk, options, true):
     tracks = (talk, np.roll(talk, 20_000))
     run_cli("split", two_tracks("two.mkv", *tracks), "-o", "out", *options)
+    true(list(clips()), delay=0 if options else 1.25)
     chosen = tracks[0 if options else 1]
     assert list(clips()) == stapes.detect(chosen, 16_000, pad_seconds=0.15)
     for segment, samples in clips().items():
@@ -89,9 +90,10 @@ def test_a_range_that_holds_nothing_is_refused(run, talk):
 
 
 @pytest.mark.parametrize("output", ["a.csv", "a.TextGrid"])
-def test_a_range_has_the_times_of_the_whole_file(run_cli, conversation_path, output):
+def test_a_range_has_the_times_of_the_whole_file(run_cli, conversation_path, output, true):
     run_cli("detect", conversation_path, "--start-seconds", 8, "--end-seconds", 16, "-o", output)
     expected = stapes.detect(conversation_path, start_seconds=8, end_seconds=16)
+    true(expected, 8, 16)
     assert 8 <= expected[0].start < expected[-1].end <= 16
     np.testing.assert_allclose(read_labels(Path(output)), expected, atol=1e-3)
 
@@ -112,17 +114,18 @@ def test_a_range_is_cut_at_its_true_samples(run_cli, talk, start, end):
 
 
 @pytest.mark.parametrize(("name", "codec"), [("late.ts", "mp2"), ("late.flv", "aac")])
-def test_sound_that_starts_late_is_cut_where_it_plays(run_cli, talk, name, codec):
+def test_sound_that_starts_late_is_cut_where_it_plays(run_cli, talk, name, codec, true):
     encode(name, talk, codec, delay=3, video=name.endswith(".ts"))
     assert run_cli("split", name, "-o", "out").code == 0
     assert list(clips()) == stapes.detect(name, pad_seconds=0.15)
+    true(list(clips()), delay=3 * name.endswith(".ts"))  # sound alone starts at zero
     played = stapes.audio.read_mono(name)
     for segment, samples in clips().items():
         np.testing.assert_allclose(samples[:, 0], played[segment.to_slice(16_000)], atol=1)
 
 
 @pytest.mark.parametrize("encoding", ["mulaw", "alaw", "float32"])
-def test_raw_encodings(run_cli, monkeypatch, talk, encoding):
+def test_raw_encodings(run_cli, monkeypatch, talk, encoding, true):
     name = {"float32": "f32le"}.get(encoding, encoding)
     for path, container in (("a.raw", name), ("a.wav", "wav")):
         encode(path, at_rate(talk, 8_000), f"pcm_{name}", 8_000, container=container)
@@ -135,4 +138,4 @@ def test_raw_encodings(run_cli, monkeypatch, talk, encoding):
     expected = stapes.detect("a.wav", start_seconds=1.5, end_seconds=5)
     assert json.loads(out)[0]["segments"] == [segment._asdict() for segment in expected] != []
     times = [float(line.split()[1]) for line in piped("listen").splitlines()]
-    np.testing.assert_allclose(times, np.ravel(stapes.detect("a.wav")), atol=1e-3)
+    np.testing.assert_allclose(times, np.ravel(true(stapes.detect("a.wav"))), atol=1e-3)

@@ -81,7 +81,7 @@ def test_a_join_is_as_smooth_as_the_sound_itself(dtype, mono):
     def roughness(signal):
         return np.abs(np.diff(signal[:, 0].astype(float), 2)).max()
 
-    assert roughness(samples) < 3 * roughness(audio) < roughness(np.concatenate(pieces)) / 100
+    assert 0 < roughness(samples) < 3 * roughness(audio) < roughness(np.concatenate(pieces)) / 100
     assert len(samples) == sum(map(len, pieces))
     if not mono:
         assert_joined(samples, [*pieces[:2], audio[2_000 : block - 100], *pieces[4:]], 16_000)
@@ -242,12 +242,13 @@ def test_split_in_several_processes_writes_the_same(run_cli, talk):
     assert one == two and len(one) > 3
 
 
-def test_split_respects_the_maximum_and_its_manifest_is_true(run_cli, tmp_path, talk):
+def test_split_respects_the_maximum_and_its_manifest_is_true(run_cli, tmp_path, talk, true):
     audio = np.stack([at_rate(talk, 44_100), at_rate(talk // 3, 44_100)], axis=1)
     source = encode(tmp_path / "a b.flac", audio, "flac", 44_100)
     assert run_cli("split", source, "-o", tmp_path / "out", "--max-segment-seconds", 1).code == 0
     lines = manifest(tmp_path / "out")
     expected = speech_in(source, max_segment_seconds=1)
+    true(speech_in(source))
     assert [(line["start"], line["end"]) for line in lines] == expected
     assert len(list((tmp_path / "out").iterdir())) == len(lines) + 1
     for line, segment in zip(lines, expected, strict=True):
