@@ -74,6 +74,7 @@ class Training(Table):
     label_smoothing: Share = 0.0
     negative_weight: PositiveFloat = 1.0
     onset_weight: NonNegativeFloat = 0.0
+    word_weight: NonNegativeFloat = 0.0
     hard_negative_weight: NonNegativeFloat = 0.0
     hard_negative_share: OpenShare = 0.01
     false_segment_weight: NonNegativeFloat = 0.0
@@ -83,6 +84,7 @@ class Training(Table):
     freeze_norms: bool = False
     settled_weight: NonNegativeFloat = 0.5
     second_look_weight: NonNegativeFloat = 0.5
+    second_look_caution: NonNegativeFloat = 2.0
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -20,6 +20,8 @@ _SPREAD_SAMPLES = 1536
 """The second look calls a step speech if there is any this near, so that a short word has time
 to gather evidence."""
 _EASY_WEIGHT = 0.25
+_ALONE_SAMPLES = 14_336
+"""A word stands alone if there is little speech this far before and after it."""
 
 
 class Objective(nn.Module):
@@ -48,11 +50,21 @@ class Objective(nn.Module):
         def spread(values: Tensor) -> Tensor:
             return functional.max_pool1d(values[:, None], 2 * reach + 1, 1, reach)[:, 0]
 
-        losses = self._losses(outputs, SECOND_LOOK, spread(batch.targets), batch)
+        targets = spread(batch.targets)
+        losses = self._losses(outputs, SECOND_LOOK, targets, batch) * self._for_words(targets)
         flagged = spread(outputs[..., SETTLED].detach()).sigmoid()
-        # Speech is flagged more often than not, and must not crowd out the rare false alarms.
-        weights = _EASY_WEIGHT + flagged * (1 + 2 * batch.negative)
+        weights = _EASY_WEIGHT + flagged * (1 + self.settings.second_look_caution * batch.negative)
         return (losses * weights)[:, : -self.network.second_look_steps].mean()
+
+    def _for_words(self, targets: Tensor) -> Tensor | float:
+        """Weights that lift speech with little other speech near it, which has few steps."""
+        if not self.settings.word_weight:
+            return 1.0
+        reach = _ALONE_SAMPLES // self.network.frontend.step_samples
+        speech = targets.relu()
+        totals = functional.pad(speech, (reach + 1, reach)).cumsum(1)
+        near = (totals[:, 2 * reach + 1 :] - totals[:, : -2 * reach - 1]) / (2 * reach + 1)
+        return 1 + self.settings.word_weight * speech * (1 - 2 * near).relu()
 
     def _false_segments(self, logits: Tensor, batch: Batch) -> Tensor:
         """The loss of the most speech-like stretch in each scene that has no speech."""
@@ -74,6 +86,8 @@ class Objective(nn.Module):
     def _task_loss(self, outputs: Tensor, which: int, batch: Batch) -> Tensor:
         settings, logits = self.settings, outputs[..., which]
         losses = self._losses(outputs, which, batch.targets, batch)
+        if which == SETTLED:
+            losses = losses * self._for_words(batch.targets)
         # A lone window has no onset, and a settled output is never late for one.
         if settings.onset_weight and logits.shape[1] > 1 and which == LIVE:
             onsets = _onsets(batch.targets.relu(), self._onset_steps)
