@@ -102,7 +102,9 @@ class Call:
 
 async def main(port: int) -> None:
     # A browser sends an origin, so this keeps web pages from calling.
-    async with serve(lambda socket: Call(socket).run(), "127.0.0.1", port, origins=[None]) as server:
+    async with serve(
+        lambda socket: Call(socket).run(), "127.0.0.1", port, origins=[None]
+    ) as server:
         host, port = next(iter(server.sockets)).getsockname()
         print(f"listening on ws://{host}:{port}", flush=True)
         await server.serve_forever()

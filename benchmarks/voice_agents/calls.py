@@ -1,6 +1,5 @@
 """Folders of recordings, as the calls that a voice agent would hear."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -8,6 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.frame import Unavailable
 from stapes.audio import find_audio, read_mono
 from stapes.evaluation.sets.words import PLACEMENTS
 from stapes.labels.reading import find_labels, read_labels
@@ -55,31 +55,20 @@ class CallSet(NamedTuple):
         return (seconds - len(self.calls) * (LEAD_SECONDS + TAIL_SECONDS)) / 60
 
 
-def read_sets(
-    speech: Path, root: Path, sounds: tuple[str, ...], most_labelled: int | None = None
-) -> Iterator[CallSet]:
-    """``root`` holds words/ and the folders of ``sounds``; ``speech`` holds labelled folders."""
-    yield _read_set(root / "words", "words")
-    for folder in sorted(path for path in speech.iterdir() if path.is_dir()):
-        yield _read_set(folder, "speech", most_labelled)
-    for name in sounds:
-        yield _read_set(root / name, "sounds")
-
-
-def _read_set(folder: Path, kind: Kind, most: int | None = None) -> CallSet:
+def read_set(folder: Path, kind: Kind, chosen: slice = slice(None)) -> CallSet:
     calls = [
         Call(PLACEMENTS["after quiet"](read_mono(path)), _turns(path) if kind == "speech" else [])
-        for path in list(find_audio(folder))[:most]
+        for path in list(find_audio(folder))[chosen]
     ]
     if not calls:
-        raise SystemExit(f"{folder} holds no audio")
+        raise Unavailable(f"{folder} holds no audio")
     return CallSet(folder.name, kind, calls)
 
 
 def _turns(audio: Path) -> list[tuple[float, float]]:
     labels = find_labels(audio)
     if labels is None:
-        raise SystemExit(f"{audio} has no label file beside it")
+        raise Unavailable(f"{audio} has no label file beside it")
     turns: list[tuple[float, float]] = []
     for start, end in sorted(read_labels(labels)):
         if turns and start - turns[-1][1] < SHORTEST_PAUSE:

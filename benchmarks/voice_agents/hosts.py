@@ -1,26 +1,22 @@
 """Play calls through each real framework, with its default settings."""
 
 import asyncio
-import hashlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-import numpy as np
-from calls import TELEPHONE_RATE, CallSet
 from livekit import rtc
 from livekit.agents import inference
 from livekit.agents.vad import VADEventType
 from loguru import logger
-from numpy.typing import NDArray
-from outcomes import Announced, on_one_clock
 from pipecat.audio.vad import silero
 from pipecat.audio.vad.vad_analyzer import VADState
 
-from stapes.compat.confidence import WINDOW_SECONDS, Host
+from benchmarks.frame import Bench
+from benchmarks.voice_agents.calls import TELEPHONE_RATE, CallSet
+from benchmarks.voice_agents.outcomes import Announced, on_one_clock
 from stapes.compat.livekit import VAD
 from stapes.compat.pipecat import StapesVADAnalyzer
 
@@ -55,7 +51,7 @@ async def play_in_pipecat(detector: str, audio: bytes, rate: int) -> list[float]
         state = await analyzer.analyze_audio(frame)
         if state == (VADState.QUIET if len(times) % 2 else VADState.SPEAKING):
             windows = count * len(frame) // (2 * analyzer.num_frames_required())
-            times.append(windows * WINDOW_SECONDS)
+            times.append(windows * analyzer.num_frames_required() / rate)
     await analyzer.cleanup()
     return times
 
@@ -71,20 +67,6 @@ async def play_in_livekit(detector: str, audio: bytes, rate: int) -> list[float]
     return times
 
 
-class Framework(NamedTuple):
-    name: Host
-    title: str
-    package: str
-    rates: tuple[int, int]
-    play: Callable[[str, bytes, int], Awaitable[list[float]]]
-
-
-FRAMEWORKS = (
-    Framework("pipecat", "Pipecat", "pipecat-ai", (TELEPHONE_RATE, 16_000), play_in_pipecat),
-    Framework("livekit", "LiveKit", "livekit-agents", (TELEPHONE_RATE, 24_000), play_in_livekit),
-)
-
-
 class _ThreadlessLoop(asyncio.SelectorEventLoop):
     """Runs an executor's jobs on the spot. The results are the same, and come much sooner."""
 
@@ -94,30 +76,34 @@ class _ThreadlessLoop(asyncio.SelectorEventLoop):
         return done
 
 
-def announced(framework: Framework, detector: str, calls: CallSet, rate: int) -> Announced:
-    """Each call goes to a fresh detector."""
+class Framework(NamedTuple):
+    title: str
+    package: str
+    rates: tuple[int, int]
+    """Its default, and a telephone's."""
+    play: Callable[[str, bytes, int], Coroutine[None, None, list[float]]]
 
-    async def play_all() -> list[list[float]]:
-        return [await framework.play(detector, call.heard_at(rate), rate) for call in calls.calls]
+    @property
+    def version(self) -> str:
+        return version(self.package)
 
-    with asyncio.Runner(loop_factory=_ThreadlessLoop) as runner:
-        return on_one_clock(runner.run(play_all()), calls)
+    def announced(self, bench: Bench, detector: str, calls: CallSet, rate: int) -> Announced:
+        """Each call goes to a fresh detector. Silero's turns are kept in the cache."""
+
+        async def play_all() -> list[list[float]]:
+            return [await self.play(detector, call.heard_at(rate), rate) for call in calls.calls]
+
+        def compute() -> Announced:
+            with asyncio.Runner(loop_factory=_ThreadlessLoop) as runner:
+                return on_one_clock(runner.run(play_all()), calls)
+
+        if detector != SILERO:
+            return compute()
+        audio = [call.samples for call in calls.calls]
+        return bench.cached(compute, "turns", self.package, self.version, rate, audio)
 
 
-def remembered(
-    folder: Path, calls: CallSet, key: str, compute: Callable[[], NDArray[Any]]
-) -> NDArray[Any]:
-    """An array that depends only on the audio and ``key``, computed once."""
-    digest = hashlib.sha256()
-    for call in calls.calls:
-        digest.update(call.samples.data)
-    path = folder / f"{calls.name}-{key}-{digest.hexdigest()[:16]}.npy"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        np.save(path, compute())
-    return np.load(path)
-
-
-def announced_by_silero(framework: Framework, calls: CallSet, rate: int, folder: Path) -> Announced:
-    key = f"{framework.package}-{version(framework.package)}-{rate}"
-    return remembered(folder, calls, key, lambda: announced(framework, SILERO, calls, rate))
+FRAMEWORKS = (
+    Framework("Pipecat", "pipecat-ai", (16_000, TELEPHONE_RATE), play_in_pipecat),
+    Framework("LiveKit", "livekit-agents", (24_000, TELEPHONE_RATE), play_in_livekit),
+)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from calls import TAIL_SECONDS, CallSet
 from numpy.typing import NDArray
 
+from benchmarks.voice_agents.calls import TAIL_SECONDS, CallSet
 from stapes.model_file.layers import SAMPLE_RATE
 
 Announced = NDArray[np.float64]

@@ -17,7 +17,7 @@ from livekit.agents.vad import VADEventType
 from livekit.agents.voice.io import AudioInput
 
 from stapes import StapesError
-from stapes.compat.confidence import Confidence
+from stapes.compat import turns
 from stapes.compat.livekit import VAD
 
 START, WINDOW, END = VADEventType
@@ -92,7 +92,7 @@ def test_a_stream_hears_each_utterance(model, rate, talk, conversation_truth):
     ],
     ids=str,
 )
-def test_the_same_scores_give_livekits_own_events(options, monkeypatch):
+def test_with_evidence_enough_the_same_scores_give_livekits_own_events(options, monkeypatch):
     rng = np.random.default_rng(0)
     scores = np.repeat(rng.random(90), rng.integers(1, 14, 90)).tolist()
     frames = frames_of(rng.integers(-999, 999, 512 * len(scores), np.int16), 16_000)
@@ -107,19 +107,34 @@ def test_the_same_scores_give_livekits_own_events(options, monkeypatch):
             pass
 
     monkeypatch.setattr(inference.vad, "_NativeVAD", Scripted)
-    monkeypatch.setattr(Confidence, "push", lambda self, window: next(ours))
+    monkeypatch.setattr(turns.Turns, "score", lambda self, window: next(ours))
+    monkeypatch.setattr(turns.Stream, "speaking", True)
     expected = described(events_of(inference.VAD(**options), items))
     found = described(events_of(VAD(**options), items))
     assert sum(event["type"] == END for event in expected) > 3
     for event, wanted in zip(found, expected, strict=True):
-        assert event == wanted | {"timestamp": pytest.approx(wanted["timestamp"])}
+        times = {key: pytest.approx(value) for key, value in wanted.items() if type(value) is float}
+        assert event == wanted | times
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"min_evidence": 2}, {"prefix_padding_duration": 0}], ids=str
+)
+def test_a_late_start_still_carries_its_speech_and_prefix(options, talk, conversation_truth):
+    events = events_of(VAD(**options), frames_of(talk, 16_000))
+    starts = [event for event in events if event.type == START]
+    prefix = options.get("prefix_padding_duration", 0.5)
+    for onset, _ in conversation_truth:
+        event = next(event for event in starts if event.timestamp > onset - 0.1)
+        assert event.timestamp - event.speech_duration == pytest.approx(onset, abs=0.2)
+        seconds = min(event.timestamp, prefix + event.speech_duration)
+        assert event.frames[0].duration == pytest.approx(seconds)
 
 
 def test_the_options_and_defaults_are_livekits():
     ours, theirs = VAD(model="silero"), inference.VAD(model="silero")
-    assert list(inspect.signature(VAD).parameters) == list(
-        inspect.signature(inference.VAD).parameters
-    )
+    names = [*inspect.signature(inference.VAD).parameters, "ignore_below_db", "min_evidence"]
+    assert list(inspect.signature(VAD).parameters) == names
     assert asdict(ours._options) == asdict(theirs._opts)
     assert ours.capabilities == theirs.capabilities
     assert (ours.model, ours.provider, ours.min_silence_duration) == ("base", "stapes", 0.25)

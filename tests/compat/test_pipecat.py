@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("pipecat")
 
 from agent_audio import at_rate, check_turns, cut
+from pipecat.audio.utils import calculate_audio_volume
 from pipecat.audio.vad.vad_analyzer import VADParams, VADState
 from pipecat.frames.frames import (
     InputAudioRawFrame,
@@ -56,6 +57,38 @@ def test_a_pipeline_hears_each_utterance(model, rate, talk, conversation_truth):
     check_turns(turns_in_pipeline(StapesVADAnalyzer(model=model), talk, rate), conversation_truth)
 
 
+def states_of(analyzer, buffers, rate=16_000):
+    async def run():
+        analyzer.set_sample_rate(rate)
+        return [await analyzer.analyze_audio(buffer) for buffer in buffers]
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("rate", [4000, 8005, 11_025, 11_127, 22_050, 48_000, 192_000, 768_000])
+def test_every_rate_starts_a_turn(rate, talk, conversation_truth):
+    start, _ = conversation_truth[0]
+    samples = at_rate(talk[: round(16_000 * (start + 1))], rate)
+    states = states_of(StapesVADAnalyzer(), cut(samples, rate), rate)
+    assert start < states.index(VADState.SPEAKING) / 50 < start + 0.7
+
+
+def test_min_volume_is_pipecats_loudness(talk, conversation_truth):
+    samples = talk[: round(16_000 * conversation_truth[0][1])] // 30
+    loudest = max(
+        calculate_audio_volume(samples[at:][:6400].tobytes(), 16_000)
+        for at in range(0, len(samples) - 6400, 512)
+    )
+    for change, heard in ((-0.02, True), (0.02, False)):
+        analyzer = StapesVADAnalyzer(params=VADParams(min_volume=loudest + change, start_secs=0.1))
+        assert (VADState.SPEAKING in states_of(analyzer, cut(samples, 16_000))) == heard
+
+
+def test_a_turn_that_one_buffer_holds_is_told_of(talk, conversation_truth):
+    whole = talk[: round(16_000 * (conversation_truth[0][1] + 0.8))].tobytes()
+    assert states_of(StapesVADAnalyzer(), [whole, b""]) == [VADState.SPEAKING, VADState.QUIET]
+
+
 def test_noise_starts_no_turn(clips):
     noise = np.concatenate([*clips("noise/machine*"), *clips("noise/typing*")])
     assert turns_in_pipeline(StapesVADAnalyzer(), noise, 16_000) == []
@@ -71,6 +104,15 @@ def test_parameters_change_in_a_running_pipeline(talk):
     analyzer, params = StapesVADAnalyzer(), VADParams(start_secs=0.5)
     turns_in_pipeline(analyzer, talk[:1600], 16_000, [VADParamsUpdateFrame(params)])
     assert analyzer.params == params
+
+
+@pytest.mark.parametrize(("start_secs", "heard"), [(0.5, True), (5, False)])
+def test_new_parameters_reach_the_open_stream(start_secs, heard, talk):
+    analyzer = StapesVADAnalyzer()
+    analyzer.set_sample_rate(16_000)
+    analyzer.set_params(VADParams(start_secs=start_secs))
+    state = asyncio.run(analyzer.analyze_audio(talk[:48_000].tobytes()))
+    assert (state == VADState.SPEAKING) == heard
 
 
 def test_the_constructors_rate_wins():

@@ -48,7 +48,7 @@ def test_signatures_match(name):
         [(p.name, p.default) for p in inspect.signature(attrgetter(name)(m)).parameters.values()]
         for m in (real, ours)
     )
-    assert mine == theirs
+    assert mine == theirs + [("ignore_below_db", 40)] * (name == "load_silero_vad")
 
 
 def test_the_inner_module_and_the_version_are_there():
@@ -105,6 +105,28 @@ def test_timestamps_agree_in_units_and_place(models, conversation, rate):
         for vad, m in models.items()
     )
     assert frame_f1(mine, theirs) > 0.92
+
+
+@pytest.mark.parametrize("rate", [8_000, 16_000])
+def test_live_events_mark_the_speech(conversation, conversation_truth, rate):
+    wav = torch.from_numpy(np.pad(at_rate(conversation, rate), (0, rate)) / np.float32(32768))
+    events = iterate(ours, ours.load_silero_vad(), wav, rate)
+    times = [sample / rate for event in events for sample in event.values()]
+    assert frame_f1(list(zip(times[::2], times[1::2], strict=True)), conversation_truth) > 0.9
+
+
+@pytest.mark.parametrize(("db", "live"), [(30, True), (50, False)])
+def test_only_live_calls_ignore_very_faint_talk(wav, db, live):
+    wav = wav / wav.abs().max()
+    both = torch.cat([wav, torch.zeros(16_000), wav * 10 ** (-db / 20)])
+
+    def hears_it(events):
+        return any(event.get("start", 0) > len(wav) + 16_000 for event in events)
+
+    assert hears_it(iterate(ours, ours.load_silero_vad(), both)) == live
+    assert hears_it(ours.get_speech_timestamps(both, ours.load_silero_vad()))
+    everything = pickle.loads(pickle.dumps(ours.load_silero_vad(ignore_below_db=None)))
+    assert hears_it(iterate(ours, everything, both))
 
 
 @pytest.mark.parametrize("seconds", [False, True])
@@ -210,6 +232,7 @@ def test_progress_and_the_picture(models, wav):
 def test_state_carries_over_until_it_is_reset(wav):
     model = pickle.loads(pickle.dumps(ours.load_silero_vad()))
     whole = model.audio_forward(wav[:51_200], 16_000)
+    assert whole.min() < 0.1 < 0.9 < whole.max()
     for _ in range(2):
         model.reset_states()
         assert [model(c, 16_000).item() for c in wav[:51_200].split(512)] == whole[0].tolist()
@@ -219,6 +242,7 @@ def test_the_iterator_takes_other_chunk_lengths_and_new_thresholds(models, wav):
     expected = iterate(ours, models[ours], wav)
     iterator = ours.VADIterator(models[ours])
     assert list(filter(None, map(iterator, wav.split(320)))) == expected
+    assert len(expected) > 2
     iterator.reset_states()
     iterator.threshold = 1
     assert not any(map(iterator, wav.split(512)))

@@ -1,14 +1,11 @@
 """Our module beside the real ``webrtcvad``."""
 
-import hashlib
 import inspect
-import json
 
 import numpy as np
 import pytest
 from audio_files import at_rate, frame_f1
 
-import stapes
 from stapes.compat import webrtcvad as ours
 
 real = pytest.importorskip("webrtcvad")
@@ -97,9 +94,3 @@ def test_bytes_and_other_buffers_get_the_same_answers(conversation):
 def test_floats_are_not_read_as_pcm():
     with pytest.raises(ours.Error, match="16-bit"):
         ours.Vad().is_speech(np.zeros(160, np.float32), 16_000)
-
-
-def test_the_modes_were_measured_on_the_default_model():
-    """If this fails, run benchmarks/webrtcvad_modes.py as docs/switching.md shows."""
-    measured = json.loads(ours.MODES_FILE.read_text())
-    assert measured["model_sha256"] == hashlib.sha256(stapes.load_model().data).hexdigest()

@@ -1,28 +1,18 @@
 """The interface of the ``webrtcvad`` package: ``from stapes.compat import webrtcvad``."""
 
-import json
 import operator
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from stapes.errors import StapesError
 from stapes.scoring import Scorer
 
-MODES_FILE = Path(__file__).with_name("webrtcvad_modes.json")
-"""Written by benchmarks/webrtcvad_modes.py for the default model."""
+MODE_THRESHOLDS = (0.15, 0.25, 0.4, 0.55)
+"""The probability from which each mode calls a frame speech."""
 
 # Until it has heard the room, a model gives any sound a fair chance of being speech, and that
 # passes the lower modes' thresholds. So a new stream must first pass this one too.
 _WARM_UP_SECONDS = 0.25
 _WARM_UP_THRESHOLD = 0.5
-
-
-@cache
-def mode_thresholds() -> tuple[float, ...]:
-    """The probability from which each mode calls a frame speech."""
-    modes = json.loads(MODES_FILE.read_text(encoding="utf-8"))["modes"]
-    return tuple(mode["threshold"] for mode in modes)
 
 
 class Error(StapesError):
@@ -52,7 +42,7 @@ class Vad:
         """Takes effect from the next frame."""
         if operator.index(mode) not in range(4):
             raise StapesError(f"the mode must be 0, 1, 2 or 3, not {mode}")
-        self._threshold = mode_thresholds()[mode]
+        self._threshold = MODE_THRESHOLDS[mode]
 
     def is_speech(self, buf: Any, sample_rate: int, length: int | None = None) -> bool:
         """Whether the next frame of mono 16-bit PCM is speech. ``length`` counts samples."""

@@ -11,11 +11,12 @@ from livekit.agents import NOT_GIVEN, NotGivenOr, vad
 from livekit.agents.utils import is_given, log_exceptions
 
 from stapes.audio.resampling import checked_rate
-from stapes.compat.confidence import WINDOW_SECONDS
+from stapes.compat.livekit.events import EventMaker, logger
 from stapes.compat.livekit.options import Options
-from stapes.compat.livekit.turns import TurnFinder, logger
-from stapes.model import Model, ModelChoice, load_model
+from stapes.compat.turns import IGNORE_BELOW_DB, WINDOW_SECONDS, Hearing
+from stapes.model import ModelChoice
 
+SHIFT = 0.0
 EVENTS_BETWEEN_YIELDS = 32
 """A backlog of audio is scored a second at a time, with other tasks running in between."""
 
@@ -26,7 +27,8 @@ class VAD(vad.VAD):
     >>> session = AgentSession(vad=VAD(min_silence_duration=0.4))
 
     ``model`` is one of ours, and LiveKit's "silero" stands for our default. No ``executor`` is
-    used, since a hop to a thread would cost more than the scoring.
+    used, since a hop to a thread would cost more than the scoring. ``ignore_below_db`` and
+    ``min_evidence`` are those of ``Stream``.
     """
 
     def __init__(
@@ -40,9 +42,12 @@ class VAD(vad.VAD):
         activation_threshold: float = 0.5,
         deactivation_threshold: NotGivenOr[float] = NOT_GIVEN,
         executor: Executor | None = None,
+        ignore_below_db: float | None = IGNORE_BELOW_DB,
+        min_evidence: float | None = None,
     ) -> None:
         super().__init__(capabilities=vad.VADCapabilities(update_interval=WINDOW_SECONDS))
-        self._model = load_model(None if model == "silero" else model)
+        model = None if model == "silero" else model
+        self._hearing = Hearing(model, ignore_below_db, min_evidence, SHIFT)
         if not is_given(deactivation_threshold):
             deactivation_threshold = max(activation_threshold - 0.15, 0.01)
         self._options = Options(
@@ -72,7 +77,7 @@ class VAD(vad.VAD):
 
     @property
     def model(self) -> str:
-        return self._model.name
+        return self._hearing.model.name
 
     @property
     def provider(self) -> str:
@@ -84,7 +89,7 @@ class VAD(vad.VAD):
 
     def stream(self) -> "VADStream":
         """A stream for one speaker's audio. Any number may run at once."""
-        stream = VADStream(self, self._model, self._options)
+        stream = VADStream(self, self._hearing, self._options)
         self._streams.add(stream)
         return stream
 
@@ -98,31 +103,31 @@ class VAD(vad.VAD):
 class VADStream(vad.VADStream):
     """Takes its sample rate from the first frame."""
 
-    def __init__(self, parent: VAD, model: Model, options: Options) -> None:
-        self._model, self._options = model, options
-        self._turns: TurnFinder | None = None
+    def __init__(self, parent: VAD, hearing: Hearing, options: Options) -> None:
+        self._hearing, self._options = hearing, options
+        self._maker: EventMaker | None = None
         super().__init__(parent)
 
     def update_options(self, **changes: NotGivenOr[float]) -> None:
         """Change this stream's durations and thresholds, from the next window on."""
         self._options = _changed(self._options, changes)
-        if self._turns:
-            self._turns.options = self._options
+        if self._maker:
+            self._maker.configure(self._options)
 
     @log_exceptions(logger=logger)
     async def _main_task(self) -> None:
         rate = sent = 0
         async for frame in self._input_ch:
             if not isinstance(frame, rtc.AudioFrame):  # a flush
-                self._turns = None
+                self._maker = None
                 continue
             rate = rate or checked_rate(frame.sample_rate)
             if frame.sample_rate != rate:
                 logger.error("skipped a frame at %d Hz in a stream at %d", frame.sample_rate, rate)
                 continue
-            self._turns = self._turns or TurnFinder(self._model, rate, self._options)
-            self._turns.push(frame)
-            for event in self._turns.events():
+            self._maker = self._maker or EventMaker(self._hearing, rate, self._options)
+            self._maker.push(frame)
+            for event in self._maker.events():
                 self._event_ch.send_nowait(event)
                 sent += 1
                 if not sent % EVENTS_BETWEEN_YIELDS:

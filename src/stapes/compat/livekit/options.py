@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from stapes.compat.turns import Rules
 from stapes.errors import StapesError
 
 
@@ -25,3 +26,12 @@ class Options:
                 raise StapesError(f"{name} must be {wanted}, not {value!r}")
         if not self.deactivation_threshold:
             raise StapesError("deactivation_threshold must be above 0, or speech would never end")
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(
+            self.activation_threshold,
+            self.deactivation_threshold,
+            self.min_speech_duration,
+            self.min_silence_duration,
+        )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stapes.audio.resampling import checked_rate
 from stapes.audio.samples import as_samples, check_floats
-from stapes.compat.lead_in import live_scorer
+from stapes.compat.lead_in import checked_margin, live_scorer
 from stapes.compat.silero_vad.tensors import to_array, to_result
 from stapes.errors import StapesError
 from stapes.model import ModelChoice, load_model
@@ -19,6 +19,8 @@ from stapes.scoring import Scorer
 CHUNK_SAMPLES = 512
 """Silero gives one probability for this many samples at 16 kHz, which is 32 ms."""
 CHUNK_SECONDS = 0.032
+IGNORE_BELOW_DB = 40
+"""Wide enough for any talker in the room, and still deaf to an echo canceller's residue."""
 
 _MAX_BATCH = 4096
 _CHUNKS_AT_ONCE = 512
@@ -52,15 +54,21 @@ def _chunk_ends(count: int, rate: int) -> NDArray[np.int64]:
 
 
 class SileroModel:
-    """Call it on each chunk in turn. ``model`` is any of ours, by name or path."""
+    """Call it on each chunk in turn. ``model`` is any of ours, by name or path.
 
-    def __init__(self, model: ModelChoice = None) -> None:
+    ``ignore_below_db`` applies to the live probabilities, and not to ``get_speech_timestamps``.
+    """
+
+    def __init__(
+        self, model: ModelChoice = None, ignore_below_db: float | None = IGNORE_BELOW_DB
+    ) -> None:
         self.model = load_model(model)
+        self._margin = checked_margin(self.model, ignore_below_db, IGNORE_BELOW_DB)
         self.sample_rates = [8000, 16000]
         self._scorers: list[Scorer] = []
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self.model,)
+        return type(self), (self.model, self._margin)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = object.__new__(type(self))
@@ -78,7 +86,7 @@ class SileroModel:
         if len(rows) > 1:
             check_floats(rows)  # so that a bad row moves none of the others on
         if not scorers or len(rows) != len(scorers) or scorers[0].sample_rate != rate:
-            scorers = [live_scorer(self.model, rate, row) for row in rows]
+            scorers = [live_scorer(self.model, rate, row, self._margin) for row in rows]
         newest = []
         for index, scorer in enumerate(scorers):
             scorer.push_codes(rows[index])
@@ -97,7 +105,7 @@ class SileroModel:
 
     def live_probabilities(self, samples: NDArray[Any], rate: int) -> NDArray[np.float32]:
         """What a call on each 32 ms in turn would give. It uses no state."""
-        scorer = live_scorer(self.model, rate, samples)
+        scorer = live_scorer(self.model, rate, samples, self._margin)
         steps = np.append(np.float32(0), scorer.push(samples))
         ends = _chunk_ends(len(samples), scorer.sample_rate)
         return steps.take(ends // self.model.step_samples, mode="clip")
@@ -133,7 +141,7 @@ class SileroVADSequence:
     """What ``load_silero_vad(sequence=True)`` gives: whole recordings only, and NumPy results."""
 
     def __init__(self, model: ModelChoice = None, sampling_rate: int = 16000) -> None:
-        self._model = SileroModel(model)
+        self._model = SileroModel(model, ignore_below_db=None)
         self.settled_probabilities = self._model.settled_probabilities
         self.sampling_rate = checked_rate(sampling_rate)
 
@@ -151,7 +159,11 @@ def load_silero_vad(
     sequence: bool = False,
     sampling_rate: int = 16000,
     max_frames: int = 512,
+    *,
+    ignore_below_db: float | None = IGNORE_BELOW_DB,
 ) -> Any:
     """Our default model. ``onnx``, ``opset_version`` and ``max_frames`` only set up Silero's
     runtime, and change no result there or here."""
-    return SileroVADSequence(sampling_rate=sampling_rate) if sequence else SileroModel()
+    if sequence:
+        return SileroVADSequence(sampling_rate=sampling_rate)
+    return SileroModel(ignore_below_db=ignore_below_db)

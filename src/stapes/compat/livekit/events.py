@@ -1,4 +1,4 @@
-"""Frames of audio to LiveKit's events, by the rules of its own detector."""
+"""Frames of audio to LiveKit's events."""
 
 import logging
 import time
@@ -8,30 +8,35 @@ import numpy as np
 from livekit import rtc
 from livekit.agents.vad import VADEvent, VADEventType
 
-from stapes.compat.confidence import WINDOW_SAMPLES, WINDOW_SECONDS, Confidence
 from stapes.compat.livekit.options import Options
-from stapes.model import Model
+from stapes.compat.turns import WINDOW_SAMPLES, WINDOW_SECONDS, Hearing, Turns
 from stapes.model_file.layers import SAMPLE_RATE
 
 logger = logging.getLogger("stapes")
 
+WINDOWS_PER_RELEASE = 32
+LONGEST_WAIT_SECONDS = 2.0
+"""A start is announced no later than this after the minimum of speech."""
 
-class TurnFinder:
-    """Follows the audio from one flush to the next. ``options`` may be replaced at any time."""
 
-    def __init__(self, model: Model, sample_rate: int, options: Options) -> None:
-        self.options = options
+class EventMaker:
+    """Follows the audio from one flush to the next."""
+
+    def __init__(self, hearing: Hearing, sample_rate: int, options: Options) -> None:
+        self._options = options
         self._rate = sample_rate
-        self._confidence = Confidence("livekit", model, sample_rate)
+        self._turns = Turns(hearing, sample_rate, options.rules)
         self._unscored = bytearray()
         self._kept = bytearray()
         self._overflowed = False
         self._windows = 0
-        self._speaking = False
         self._speech = self._silence = 0.0
         """The length of this turn, and of this pause between turns."""
-        self._speech_run = self._silence_run = 0.0
-        """How long the score has stayed on one side of the threshold."""
+
+    def configure(self, options: Options) -> None:
+        """Takes effect from the next window."""
+        self._options = options
+        self._turns.configure(options.rules)
 
     def push(self, frame: rtc.AudioFrame) -> None:
         """Take a frame. Several channels are mixed to one."""
@@ -43,71 +48,65 @@ class TurnFinder:
 
     def events(self) -> Iterator[VADEvent]:
         """The events of each whole window that has been pushed."""
+        turns = self._turns
         while len(self._unscored) >= (size := self._next_window_bytes()):
             began = time.perf_counter()
             window = bytes(self._unscored[:size])
             del self._unscored[:size]
-            probability = self._confidence.push(window)
+            probability = turns.score(window)
             self._windows += 1
-            self._keep(window)
-            if self._speaking:
+            self._kept += window
+            if turns.speaking:
                 self._speech += WINDOW_SECONDS
+                self._cap()
             else:
                 self._silence += WINDOW_SECONDS
+                if not self._windows % WINDOWS_PER_RELEASE:
+                    self._keep_last(self._options.min_speech_duration + LONGEST_WAIT_SECONDS)
 
             # As in LiveKit, this event shows the state before the window's own score is judged.
             event = self._event(VADEventType.INFERENCE_DONE, window)
             event.probability = probability
-            event.raw_accumulated_speech = self._speech_run
-            event.raw_accumulated_silence = self._silence_run
+            event.raw_accumulated_speech = turns.speech_run * WINDOW_SECONDS
+            event.raw_accumulated_silence = turns.silence_run * WINDOW_SECONDS
             event.inference_duration = time.perf_counter() - began
             yield event
-
-            voiced = probability >= self.options.activation_threshold or (
-                self._speaking and probability > self.options.deactivation_threshold
-            )
-            if change := self._after_speech() if voiced else self._after_silence():
-                yield change
+            if turns.judge(probability):
+                yield self._start() if turns.speaking else self._end()
 
     def _next_window_bytes(self) -> int:
         """Where 32 ms is no whole number of samples, the sizes vary so that the clock holds."""
         scaled = WINDOW_SAMPLES * self._rate
         return 2 * ((self._windows * scaled % SAMPLE_RATE + scaled) // SAMPLE_RATE)
 
-    def _after_speech(self) -> VADEvent | None:
-        self._speech_run += WINDOW_SECONDS
-        self._silence_run = 0.0
-        if self._speaking or self._speech_run < self.options.min_speech_duration:
-            return None
-        self._speaking, self._speech, self._silence = True, self._speech_run, 0.0
+    def _start(self) -> VADEvent:
+        self._speech, self._silence = self._turns.windows * WINDOW_SECONDS, 0.0
+        self._keep_last(self._speech)
+        self._cap()
         return self._event(VADEventType.START_OF_SPEECH, bytes(self._kept))
 
-    def _after_silence(self) -> VADEvent | None:
-        self._silence_run += WINDOW_SECONDS
-        self._speech_run = 0.0
-        end = None
-        if self._speaking:
-            if self._silence_run < self.options.min_silence_duration:
-                return None
-            self._speaking, self._silence = False, self._silence_run
-            self._speech = max(0.0, self._speech - self._silence_run)
-            end = self._event(VADEventType.END_OF_SPEECH, bytes(self._kept))
-            self._speech, self._overflowed = 0.0, False
-        del self._kept[: self._bytes_beyond(self.options.prefix_padding_duration)]
+    def _end(self) -> VADEvent:
+        self._silence = self._turns.silence_run * WINDOW_SECONDS
+        self._speech = max(0.0, self._speech - self._silence)
+        end = self._event(VADEventType.END_OF_SPEECH, bytes(self._kept))
+        self._speech, self._overflowed = 0.0, False
+        self._keep_last(0)
         return end
 
-    def _keep(self, window: bytes) -> None:
-        self._kept += window
-        longest = self.options.prefix_padding_duration + self.options.max_buffered_speech
-        if excess := self._bytes_beyond(longest):
+    def _keep_last(self, seconds: float) -> None:
+        del self._kept[: self._bytes_beyond(seconds)]
+
+    def _cap(self) -> None:
+        if excess := self._bytes_beyond(self._options.max_buffered_speech):
             del self._kept[-excess:]
-            if self._speaking and not self._overflowed:
+            if not self._overflowed:
                 self._overflowed = True
                 logger.warning("a turn has passed max_buffered_speech: its later audio is not kept")
 
     def _bytes_beyond(self, seconds: float) -> int:
-        samples = len(self._kept) // 2
-        return 2 * (samples - int(min(samples, seconds * self._rate)))
+        """How much is kept beyond that long and the prefix."""
+        wanted = 2 * (seconds + self._options.prefix_padding_duration) * self._rate
+        return 0 if len(self._kept) <= wanted else len(self._kept) - 2 * round(wanted / 2)
 
     def _event(self, kind: VADEventType, audio: bytes) -> VADEvent:
         return VADEvent(
@@ -117,5 +116,5 @@ class TurnFinder:
             speech_duration=self._speech,
             silence_duration=self._silence,
             frames=[rtc.AudioFrame(audio, self._rate, 1, len(audio) // 2)],
-            speaking=self._speaking,
+            speaking=self._turns.speaking,
         )
