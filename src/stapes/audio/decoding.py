@@ -128,9 +128,7 @@ class Decoder:
         with suppress(av.FFmpegError):
             for frame in self._codec.decode(None):
                 yield None, frame.samples / frame.sample_rate, frame, None
-        if failure and (
-            failure.is_long(True) or failure.is_long(counted) or (from_start and not started)
-        ):
+        if failure and (failure.is_long(counted) or (from_start and not started)):
             source.shortfall = source.shortfall or failure.loss.reason
         stream = self.track.stream
         if counted:

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from stapes.audio.decoding import Decoder
-from stapes.audio.parts import Part
+from stapes.audio.parts import HEADER_BYTES, Part
 from stapes.audio.signatures import OPENINGS
 from stapes.audio.sizes import part_at
 from stapes.audio.timeline import OnDamage
 from stapes.audio.tracks import OpenTrack
 from stapes.errors import StapesError
-
-_HEADER_BYTES = 1 << 14
-"""A recorder that stops as it starts leaves a header with no sound, of at most this size."""
 
 
 def decoders(
@@ -34,7 +31,7 @@ def decoders(
         except StapesError as error:
             rest = Part(file, start, size)
             has_sound = decoder.packets.goes_on if is_broadcast else rest.read(0, 3) != b"ID3"
-            if rest.size > _HEADER_BYTES and (has_sound or rest.find(0, *OPENINGS) < rest.size):
+            if rest.size > HEADER_BYTES and (has_sound or rest.find(0, *OPENINGS) < rest.size):
                 on_damage(math.nan, f"a file is joined to it: {error}", True)
             return
         with closing(track):

@@ -13,6 +13,8 @@ from typing import BinaryIO
 
 from stapes.audio.signatures import OPENING_BYTES, OPENINGS, TAGGED_MP3, start_of
 
+HEADER_BYTES = 1 << 14
+"""A recorder that stops as it starts leaves a header with no sound, of at most this size."""
 _SEARCH_BYTES = 1 << 16
 _MOST_SEARCHED = 1 << 27
 """So that a range of a huge file from a pipe stays quick. Takes that are joined are shorter."""
@@ -80,7 +82,9 @@ class Part:
 
     def end_after(self, last_packet: int) -> None:
         """End where a file of any kind begins after the last packet, if one does."""
-        self.stop = self.start + self.find(max(last_packet, OPENING_BYTES), TAGGED_MP3, *OPENINGS)
+        offset = max(last_packet, OPENING_BYTES)
+        tagged = [TAGGED_MP3] * (self.size - offset > HEADER_BYTES)  # less is only a tag
+        self.stop = self.start + self.find(offset, *tagged, *OPENINGS)
 
 
 class PartFile:
