@@ -104,13 +104,14 @@ def with_true_outputs(text, path, names):
 
 PAGES = [
     page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for pattern in ("README.md", "docs/*.md", "runtime/*.md", "src/stapes/model_file/*.md")
+    for page in sorted(ROOT.glob(pattern))
     if any(map(runs, BLOCK.finditer(page.read_text(encoding="utf-8"))))
 ]
 
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.load` is deprecated")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_snippets_print_what_the_page_shows(page, tmp_path, monkeypatch):
     for folder in ("examples", "recipes"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
