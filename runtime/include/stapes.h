@@ -198,6 +198,10 @@ size_t stapes_segmenter_drop(stapes_segmenter *segmenter, uint64_t samples, stap
  * so more may be pushed afterwards. */
 size_t stapes_segmenter_flush(stapes_segmenter *segmenter, uint32_t tail_samples,
                               stapes_event *events);
+/* Before a flush, while this returns 1, give stapes_scorer_last_look() to the next. A segmenter
+ * that is flushed while it waits keeps the sound. */
+int stapes_segmenter_waits(const stapes_segmenter *segmenter);
+void stapes_segmenter_last_look(stapes_segmenter *segmenter, uint16_t second_look);
 /* No later event will be earlier than this, so a caller who keeps audio may let the rest go. */
 uint64_t stapes_segmenter_horizon(const stapes_segmenter *segmenter);
 
@@ -279,6 +283,9 @@ size_t stapes_scorer_push_looks(stapes_scorer *scorer, const int16_t *samples, s
                                 uint16_t *live, uint16_t *settled, uint16_t *second_looks);
 size_t stapes_scorer_unsettled_looks(const stapes_scorer *scorer, uint16_t *probabilities,
                                      uint16_t *second_looks);
+/* Where the audio ends, gives the next second look by hearing silence. Take the unsettled steps and
+ * drop one sample before the first call, and reset the scorer after the last. */
+uint16_t stapes_scorer_last_look(stapes_scorer *scorer);
 /* Samples taken since the last whole step. */
 uint32_t stapes_scorer_pending(const stapes_scorer *scorer);
 /* Tells of lost samples, and discards the pending ones: add those to the gap that a segmenter is

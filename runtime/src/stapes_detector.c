@@ -99,6 +99,9 @@ void stapes_detector_drop(stapes_detector *d, uint64_t samples, stapes_result *r
 
 void stapes_detector_flush(stapes_detector *d, stapes_result *result) {
     uint32_t tail = segment_unsettled(d, result);
+    stapes_scorer_drop(scorer_of(d), 1);
+    while (stapes_segmenter_waits(&d->segmenter.it))
+        stapes_segmenter_last_look(&d->segmenter.it, stapes_scorer_last_look(scorer_of(d)));
     stapes_scorer_reset(scorer_of(d));
     result->event_count +=
         (uint8_t)stapes_segmenter_flush(&d->segmenter.it, tail, next_event(result));

@@ -212,6 +212,14 @@ size_t stapes_scorer_take(stapes_scorer *scorer, const int16_t *samples, size_t 
     return count;
 }
 
+uint16_t stapes_scorer_last_look(stapes_scorer *scorer) {
+    static const int16_t silence[STAPES_WITH_HOST_SIMD ? 256 : 4] = {0};
+    stapes_step step;
+    do stapes_scorer_take(scorer, silence, sizeof silence / sizeof *silence, &step);
+    while (!step.has_settled);
+    return step.values[STAPES_SECOND_LOOK];
+}
+
 /* A push in progress. Any output may be NULL. */
 typedef struct {
     const int16_t *samples;

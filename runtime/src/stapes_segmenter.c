@@ -143,7 +143,7 @@ static stapes_event *report(stapes_segmenter *s, stapes_event *next, outlook see
 
     if (!s->announced) {
         int has_speech = s->heard >= s->settings.min_speech_samples;
-        /* A split cannot wait for more speech, nor the end of the audio for a second look. */
+        /* A split cannot wait for more speech, and a sound is not lost for lack of a look. */
         if ((has_speech || (too_long && !ending)) &&
             ((seen == AUDIO_STOPS && s->unseen) ||
              has_evidence(s, too_long || seen == IS_INTERRUPTED))) {
@@ -205,6 +205,19 @@ static stapes_event *advance(stapes_segmenter *s, uint32_t samples, uint32_t pro
     return next;
 }
 
+int stapes_segmenter_waits(const stapes_segmenter *s) {
+    return s->phase != QUIET && !s->announced && s->unseen;
+}
+
+/* Every second look at a candidate comes here, not only those after the audio. */
+void stapes_segmenter_last_look(stapes_segmenter *s, uint16_t second_look) {
+    if (s->unseen) {
+        if (s->steps >= s->lag_steps) add_evidence(s, &s->second_look, second_look);
+        s->unseen--;
+    }
+    s->steps++;
+}
+
 size_t stapes_segmenter_push_looks(stapes_segmenter *s, uint16_t probability, uint16_t second_look,
                                    stapes_event *events) {
     stapes_event *next = events;
@@ -224,12 +237,8 @@ size_t stapes_segmenter_push_looks(stapes_segmenter *s, uint16_t probability, ui
     }
     if (s->phase != QUIET && !s->announced) {
         if (s->phase == SPEECH) s->unseen = (uint16_t)(s->lag_steps + 1);
-        if (s->unseen) {
-            if (s->steps >= s->lag_steps) add_evidence(s, &s->second_look, second_look);
-            s->unseen--;
-        }
+        stapes_segmenter_last_look(s, second_look);
         add_evidence(s, &s->evidence, probability);
-        s->steps++;
     }
     return (size_t)(advance(s, s->step_samples, probability, next) - events);
 }

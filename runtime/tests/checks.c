@@ -188,6 +188,9 @@ static void check_settled(const stapes_model *model, file audio, int at_8khz) {
                 stapes_segmenter_drop(&segmenter, tail + gap, pieces.events + pieces.count);
         } else {
             stapes_detector_flush(detector, &result);
+            stapes_scorer_drop(scorer, 1);
+            while (stapes_segmenter_waits(&segmenter))
+                stapes_segmenter_last_look(&segmenter, stapes_scorer_last_look(scorer));
             stapes_scorer_reset(scorer);
             pieces.count += stapes_segmenter_flush(&segmenter, tail, pieces.events + pieces.count);
         }

@@ -207,6 +207,15 @@ size_t channels_finish(channels *self, uint64_t lost, channels_output output, ui
     return report(self, &best, output, out);
 }
 
+uint16_t channels_last_look(channels *self) {
+    uint16_t best = 0;
+    for (size_t c = 0; c < self->count; c++) {
+        const uint16_t look = is_distinct(self, c) ? stapes_scorer_last_look(scorer_of(self, c)) : 0;
+        if (look > best) best = look;
+    }
+    return best;
+}
+
 void channels_reset(channels *self) {
     stapes_input_reset(input_of(self, 0));
     stapes_scorer_reset(scorer_of(self, 0));

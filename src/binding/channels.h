@@ -46,6 +46,8 @@ size_t channels_push(channels *self, const pcm_view *pcm, int16_t *workspace,
  * with 0 forgets the audio. `*tail` is the samples after the last whole step. */
 size_t channels_finish(channels *self, uint64_t lost, channels_output output, uint16_t *out,
                        uint32_t *tail);
+/* As stapes_scorer_last_look(): after channels_finish() with 1 lost, and before one with 0. */
+uint16_t channels_last_look(channels *self);
 /* Back to time 0. */
 void channels_reset(channels *self);
 

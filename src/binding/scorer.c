@@ -178,6 +178,16 @@ static PyObject *scorer_finish(PyObject *object, PyObject *args) {
     return Py_BuildValue("Nk", to_bytes(codes, steps, output), (unsigned long)tail);
 }
 
+static PyObject *scorer_last_looks(PyObject *object, PyObject *unused) {
+    Scorer *self = (Scorer *)object;
+    uint16_t codes[STAPES_MAX_SECOND_LOOK_STEPS];
+    const size_t steps = stapes_model_lag(binding_model(self->model));
+    (void)unused;
+    if (refuse_if_busy(self)) return NULL;
+    for (size_t i = 0; i < steps; i++) codes[i] = channels_last_look(self->state);
+    return to_bytes(codes, steps, CHANNELS_SETTLED);
+}
+
 static PyObject *scorer_reset(PyObject *object, PyObject *unused) {
     Scorer *self = (Scorer *)object;
     (void)unused;
@@ -243,6 +253,7 @@ static PyMethodDef methods[] = {
     {"ignore_below", scorer_ignore_below, METH_VARARGS, NULL},
     {"sleep", scorer_sleep, METH_VARARGS, NULL},
     {"asleep", scorer_asleep, METH_NOARGS, NULL},
+    {"last_looks", scorer_last_looks, METH_NOARGS, NULL},
     {"reset", scorer_reset, METH_NOARGS, NULL},
     {"probability", scorer_probability, METH_NOARGS, NULL},
     {"__deepcopy__", scorer_deepcopy, METH_O, NULL},

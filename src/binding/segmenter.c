@@ -89,6 +89,23 @@ static PyObject *segmenter_trace(PyObject *object, PyObject *codes) {
     return steps ? Py_BuildValue("NN", push((Segmenter *)object, codes, 2, steps), steps) : NULL;
 }
 
+static PyObject *segmenter_waits(PyObject *object, PyObject *unused) {
+    (void)unused;
+    return PyBool_FromLong(stapes_segmenter_waits(&((Segmenter *)object)->state));
+}
+
+static PyObject *segmenter_last_looks(PyObject *object, PyObject *codes) {
+    char *bytes;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(codes, &bytes, &size) < 0) return NULL;
+    for (Py_ssize_t at = 0; at + 2 <= size; at += 2) {
+        uint16_t look;
+        memcpy(&look, bytes + at, 2);
+        stapes_segmenter_last_look(&((Segmenter *)object)->state, look);
+    }
+    return Py_NewRef(Py_None);
+}
+
 static PyObject *segmenter_drop(PyObject *object, PyObject *count) {
     stapes_event events[STAPES_MAX_EVENTS];
     const unsigned long long samples = PyLong_AsUnsignedLongLong(count);
@@ -137,6 +154,8 @@ static PyMethodDef methods[] = {
     {"push", segmenter_push, METH_O, NULL},
     {"push_looks", segmenter_push_looks, METH_O, NULL},
     {"trace", segmenter_trace, METH_O, NULL},
+    {"waits", segmenter_waits, METH_NOARGS, NULL},
+    {"last_looks", segmenter_last_looks, METH_O, NULL},
     {"drop", segmenter_drop, METH_O, NULL},
     {"flush", segmenter_flush, METH_O, NULL},
     {"configure", segmenter_configure, METH_O, NULL},

@@ -75,12 +75,12 @@ def score_recording(
 
 def finish_recording(scorer: Scorer, codes: bytes, start_seconds: float = 0.0) -> Probabilities:
     """The same, from all the ``look_codes`` that the scorer has given."""
-    last, tail = scorer.finish()
+    last, tail = scorer.pause()
+    last_looks = to_values(scorer.end(look=True))
     model, pairs = scorer.model, to_values(codes + last)
     settled, look, lag = pairs[::2].copy(), None, model.lag_steps
     if lag:
-        # The last steps never had a second look, and the segmenter reads none for them.
-        second = np.concatenate([pairs[1::2][lag:], settled[-lag:]])
+        second = np.concatenate([pairs[1::2], last_looks])[lag:]
         look = SecondLook(second, lag, model.second_look_weight)
     step_seconds = model.step_samples / SAMPLE_RATE
     return Probabilities(settled, step_seconds, start_seconds, look, model.min_evidence, tail)

@@ -16,7 +16,6 @@ from stapes.audio.samples import (
 )
 from stapes.errors import StapesError
 from stapes.model import ModelChoice, load_model
-from stapes.model_file.layers import SAMPLE_RATE
 from stapes.settings import PROBABILITY_ONE, check_sleep, whole_db
 
 
@@ -40,7 +39,7 @@ class Scorer:
         self,
         model: ModelChoice = None,
         *,
-        sample_rate: int = SAMPLE_RATE,
+        sample_rate: int | None = None,
         channels: int | None = None,
         channel: int | None = None,
         encoding: Encoding = "pcm16",
@@ -142,14 +141,23 @@ class Scorer:
         reader.leftover, self._direct = leftover, not leftover
         return codes
 
-    def finish(self, lost_samples: int = 0) -> tuple[bytes, int]:
-        """End the audio, or with ``lost_samples`` (at 16 kHz) bridge a gap. The clock runs on.
+    def pause(self, lost_samples: int = 1) -> tuple[bytes, int]:
+        """Stop the audio for a gap of ``lost_samples`` at 16 kHz, or before ``end``.
 
         Returns the last ``look_codes``, and the count of 16 kHz samples after the last whole step.
         """
         ending = self.engine.finish(lost_samples, True)
         self.reader.leftover = b""
         return ending
+
+    def end(self, look: bool) -> bytes:
+        """After ``pause``, forget the audio. The clock runs on.
+
+        With ``look``, returns the last ``model.lag_steps`` second looks, which hear silence next.
+        """
+        codes = self.engine.last_looks() if look else b""
+        self.engine.finish(0, True)
+        return codes
 
     def reset(self) -> None:
         """Forget all audio."""

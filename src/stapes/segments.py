@@ -47,7 +47,8 @@ class SecondLook(NamedTuple):
     """A later opinion of each step, which comes ``lag_steps`` after the first."""
 
     values: ArrayLike
-    """One probability for each step, at its own time. Steps past the last keep their first."""
+    """One probability for each step, at its own time. If they stop short of the end, the rest
+    take their first, and a sound that is undecided at the end is kept."""
     lag_steps: int
     weight: int = 1
     """How many times its evidence counts."""
@@ -85,22 +86,25 @@ def to_code(value: float) -> bytes:
 
 def _prepared(
     values: ArrayLike, step_samples: int, settings: SegmenterSettings, look: SecondLook | None
-) -> tuple[_engine.Segmenter, bytes]:
-    """A new segmenter, and what to push into it."""
+) -> tuple[_engine.Segmenter, bytes, bytes]:
+    """A new segmenter, what to push into it, and its last looks."""
     if not 0 < step_samples <= 1 << 24:
         raise StapesError(f"step_samples must be from 1 to {1 << 24}, not {step_samples}")
     first, lag, weight = _codes(values), 0, 1
     pairs = np.zeros((len(first), 2), np.uint16)
-    pairs[:, 0] = first
+    pairs[:, 0], last = first, b""
     if look is not None:
         second, lag, weight = _codes(look.values), look.lag_steps, look.weight
         if lag not in range(1, 256) or weight not in range(1, 256):
             raise StapesError("a second look's lag_steps and weight are whole numbers, 1 to 255")
         if len(second) > len(first):
             raise StapesError(f"{len(second)} second looks are too many for {len(first)} steps")
-        pairs[lag:, 1] = np.concatenate([second, first[len(second) :]])[:-lag]
+        as_they_come = np.concatenate([np.zeros(lag, np.uint16), second, first[len(second) :]])
+        pairs[:, 1] = as_they_come[:-lag]
+        if len(second) == len(first):
+            last = as_they_come[-lag:].tobytes()
     packed = settings.packed(step_samples)
-    return _engine.Segmenter(step_samples, packed, int(lag), int(weight)), pairs.tobytes()
+    return _engine.Segmenter(step_samples, packed, int(lag), int(weight)), pairs.tobytes(), last
 
 
 def segment_scores(
@@ -116,8 +120,10 @@ def segment_scores(
     Each stands for ``step_samples`` at 16 kHz, and ``tail_samples`` of audio follow the last.
     As there is no model, ``min_evidence`` is 0 by default, and ``ignore_below_db`` does nothing.
     """
-    segmenter, codes = _prepared(values, step_samples, settings, second_look)
-    return to_segments(to_events(segmenter.push_looks(codes) + segmenter.flush(tail_samples)))
+    segmenter, codes, last_looks = _prepared(values, step_samples, settings, second_look)
+    pairs = segmenter.push_looks(codes)
+    segmenter.last_looks(last_looks)
+    return to_segments(to_events(pairs + segmenter.flush(tail_samples)))
 
 
 def announced_segments(
@@ -132,8 +138,9 @@ def announced_segments(
 
     That is ``len(values)`` for a start that came only as the audio ended.
     """
-    segmenter, codes = _prepared(values, step_samples, settings, second_look)
+    segmenter, codes, last_looks = _prepared(values, step_samples, settings, second_look)
     pairs, steps = segmenter.trace(codes)
+    segmenter.last_looks(last_looks)
     last = segmenter.flush(tail_samples)
     steps += [len(codes) // 4] * len(last)
     return list(zip(to_segments(to_events(pairs + last)), steps[::2], strict=True))

@@ -108,8 +108,10 @@ class Stream:
 
     def flush(self) -> list[Event]:
         """End any open segment and forget the audio. The clock runs on if more is pushed."""
-        codes, tail = self._scorer.finish()
-        return self._report(self._segmenter.push_looks(codes) + self._segmenter.flush(tail))
+        codes, tail = self._scorer.pause()
+        pairs = self._segmenter.push_looks(codes)
+        self._segmenter.last_looks(self._scorer.end(look=self._segmenter.waits()))
+        return self._report(pairs + self._segmenter.flush(tail))
 
     def drop(self, seconds: float) -> list[Event]:
         """Tell of audio that was lost, so that later times stay true."""
@@ -117,7 +119,7 @@ class Stream:
         lost = to_samples(seconds)
         if not lost:
             return []
-        codes, tail = self._scorer.finish(lost)
+        codes, tail = self._scorer.pause(lost)
         return self._report(self._segmenter.push_looks(codes) + self._segmenter.drop(tail + lost))
 
     def configure(self, **settings: Any) -> None:

@@ -1,5 +1,7 @@
 """A segment needs evidence, and a doubtful one waits for the second look."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import reference_frontend
@@ -51,9 +53,11 @@ def test_the_second_look_decides_a_doubtful_sound():
 
 
 @pytest.mark.parametrize("pause", [0, 10, LAG - 1])
-def test_a_word_at_the_very_end_is_kept_without_a_second_look(pause):
+def test_a_word_at_the_very_end_has_its_second_look_or_else_is_kept(pause):
     values = runs((SILENT, 10), (DOUBTFUL, 10), (SILENT, pause))
-    assert found(values, np.zeros(len(values))) == [(10, 20, len(values))]
+    word = runs((SILENT, 16), (SURE, 4), (SILENT, pause))
+    assert found(values, word) == found(values, np.zeros(19)) == [(10, 20, len(values))]
+    assert found(values, np.zeros(len(values))) == []
 
 
 @pytest.mark.parametrize("settings", [{"min_silence_seconds": 0}, {"max_segment_seconds": 0.3}])
@@ -109,6 +113,24 @@ def test_files_streams_and_stored_scores_agree(design, conversation):
         answers.add(tuple(whole))
     assert len(answers) == 3
     assert stapes.detect(np.c_[audio, audio], 16_000, model=model, **settings) == whole
+
+
+@pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
+def test_the_last_second_looks_hear_silence(design, conversation):
+    model, kept = stapes.Model("mine", encode(design)), 0
+    for end in range(30_720, 130_000, 2048):
+        audio = np.r_[conversation[end - 30_720 : end - 16], np.zeros(16, np.int16)]
+        scores = stapes.probabilities(audio, 16_000, model=model)
+        longer = stapes.probabilities(np.pad(audio, (0, 16_000)), 16_000, model=model)
+        last = slice(len(scores.values) - model.lag_steps, len(scores.values))
+        assert list(scores.second_look.values[last]) == list(longer.second_look.values[last])
+
+        settings = {"start_threshold": np.quantile(scores.values, 0.8), "min_speech_seconds": 0}
+        whole = stapes.detect(audio, 16_000, model=model, **settings)
+        assert whole == scores.segments(**settings)
+        short = scores.second_look._replace(values=scores.second_look.values[:-1])
+        kept += whole != replace(scores, second_look=short).segments(**settings)
+    assert kept > 2
 
 
 def test_an_unknown_setting_names_those_that_exist():

@@ -195,3 +195,9 @@ def test_no_stretch_of_real_samples_is_taken_for_a_file(tmp_path, conversation):
     for data in kinds:
         starts = range(0, min(len(data), 200_000), 10)
         assert not any(is_container(data[at : at + CONTAINER_HEAD_BYTES]) for at in starts)
+
+
+@pytest.mark.parametrize("make", [Scorer, stapes.Stream, lambda: stapes.detect(bytes(100))])
+def test_samples_never_get_a_default_rate(make):
+    with pytest.raises(stapes.StapesError, match="sample_rate"):
+        make()
