@@ -46,7 +46,7 @@ class Probabilities:
     def segments(self, **settings: Any) -> list[Segment]:
         """What ``detect`` gives with these settings, without scoring the audio again.
 
-        ``ignore_below_db`` and ``sleep`` change the probabilities, so give those to ``probabilities``.
+        ``ignore_below_db`` and ``sleep`` change the scores, so they go to ``probabilities``.
         """
         if settings.get("min_evidence") is None:
             settings["min_evidence"] = self.min_evidence

@@ -135,12 +135,3 @@ class Stream:
         self._scorer.reset()
         self._segmenter.reset(0)
         self._speaking = False
-
-
-def __getattr__(name: str) -> Any:
-    """Until the commands import these from their new module."""
-    if name not in ("MAX_UTTERANCE_SECONDS", "Utterance", "UtteranceCutter"):
-        raise AttributeError(name)
-    from stapes import utterance
-
-    return getattr(utterance, name)
