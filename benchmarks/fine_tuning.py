@@ -22,12 +22,18 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
+from benchmarks._sets import NO_SPEECH
+from benchmarks._sets.reading import detector, read_set, recording_set
 from benchmarks.frame import ROOT, Bench, Table
 from stapes.audio import find_audio, read_mono
 from stapes.audio.writing import wav_bytes
 from stapes.corpus.labellers import Column, label
 from stapes.corpus.signals import Audio, Rng, add_at, faded, levelled
 from stapes.corpus.store import StoredClip
+from stapes.evaluation.evaluator import Plan, evaluate
+from stapes.evaluation.report.summary import show
+from stapes.evaluation.sets.recordings import RecordingSet
+from stapes.evaluation.sets.words import BETWEEN_HISS
 from stapes.files import write_file
 from stapes.labels.grid import runs
 from stapes.model_file.layers import SAMPLE_RATE
@@ -100,3 +106,39 @@ def fine_tuned(model: str, recordings: Path, output: Path) -> Path:
     command = [sys.executable, "-m", "stapes", "train", "fine-tune", *options]
     subprocess.run(command, check=True, stdout=sys.stderr)
     return output / "fine-tune.stapes"
+
+
+def figures(bench: Bench, model: str | Path, test: Path) -> list[str]:
+    others = [recording_set(bench, name, "no speech") for name in NO_SPEECH]
+    sets = [
+        RecordingSet("place", "no speech", [*read_set(test / "noise", "no speech")]),
+        RecordingSet("talk", "labelled", [*read_set(test / "talk", "labelled")]),
+        recording_set(bench, "words", "words"),
+        *others,
+    ]
+    plan = Plan([detector(bench, str(model))], sets, placements=[BETWEEN_HISS])
+    (found,) = evaluate(plan).detectors
+    place, talk, *_ = found.sets
+    assert talk.speech_kept and found.single_words_found and found.false_segments
+    return [
+        str(place.false_segments),
+        show(talk.speech_kept, ".1%"),
+        show(found.single_words_found, ".1%"),
+        str(found.false_segments - (place.false_segments or 0)),
+    ]
+
+
+def measure(bench: Bench) -> Iterator[Table]:
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, place in places(bench).items():
+            folder = Path(scratch, name)
+            for side in (0, 1):
+                record(folder / str(side), place, side)
+            for model in bench.chosen_models or ["tiny", *["base"] * (name == "winch")]:
+                tuned = fine_tuned(model, folder / "0", folder / "runs")
+                before, after = (figures(bench, each, folder / "1") for each in (model, tuned))
+                rows.append([f"`{model}`", name, *map("{} to {}".format, before, after)])
+    columns = ["False segments there", "Labelled speech kept there", "Single words found"]
+    header = ["Model", "Place", *columns, "False segments"]
+    yield Table("Before and after", "The last two columns are on the test sets.", header, rows, 2)

@@ -1,6 +1,6 @@
 """Streaming networks on a CPU, through the fused blocks of ``fused.c``.
 
-They compute what torch's operators do, several times as fast. The C is compiled for this very
+They compute what torch's operators do, in less time. The C is compiled for this very
 processor when it is first needed, by GCC or Clang.
 """
 
