@@ -14,7 +14,7 @@ HIGH, BETWEEN, LOW = 60_000, 28_000, 1_000
 
 
 def plain(speech, silence, pad, longest):
-    return PackedSettings(32768, 22938, speech, silence, pad, pad, longest, 0, 0)
+    return PackedSettings(32768, 22938, speech, silence, pad, pad, longest, 0, 0, 0)
 
 
 def segments(codes, settings, tail=0, step=STEP):
