@@ -103,16 +103,18 @@ class Timeline:
 
         With each comes the gap before it in seconds, which is negative for an overlap.
         """
-        waiting, gap, count = av.AudioFifo(), 0.0, 0
+        waiting, gap, count, channels = av.AudioFifo(), 0.0, 0, 0
         for decoder in self._decoders:
             for step, frame in self._placed(decoder):
                 frame.pts = None
-                if count and not step and count < samples:
+                # PyAV 18's queue does not check the channels, and crashes if they change.
+                before, channels = channels, frame.layout.nb_channels
+                if count and not step and count < samples and channels == before:
                     try:
                         waiting.write(frame)
                         count += frame.samples
                         continue
-                    except ValueError:  # the rate, channels or sample type changed
+                    except ValueError:  # the rate or sample type changed
                         pass
                 if count and (batch := waiting.read()):
                     yield gap, batch
