@@ -13,7 +13,7 @@ from tools import need_compiler, need_program
 
 from stapes.errors import StapesError
 from stapes.export.targets import export_model
-from stapes.model import load_model
+from stapes.model import load_model, shipped_models
 from stapes.model_file import encode
 
 
@@ -45,6 +45,33 @@ def test_boards_match_python_and_keep_their_budgets(model, board, workload):
     assert total == pytest.approx(frontend + network, rel=0.08)
 
 
+def test_small_keeps_its_budget(workload, tmp_path):
+    """If this release ships no such model, one of its shape stands in."""
+    model, board = "small", need_board("m4")
+    if model not in shipped_models():
+        model = tmp_path / "small.stapes"
+        shape = {"channels": 32, "dilations": (1, 1, 2, 4, 8, 12), "bands": 24}
+        model.write_bytes(encode(random_frugal_model(0, **shape)))
+    assert load_model(model).parameters <= 9000
+    assert list(measure.faults("small", board, measure.measure(model, board, workload))) == []
+
+
+@pytest.mark.parametrize(("board", "most"), [("m4", 300_000), ("m0", 600_000)])
+def test_sleep_keeps_its_budgets_and_wakes_with_pythons_bits(board, most, workload, tmp_path):
+    board, rooms = need_board(board), measure.quiet_rooms(20)
+    export_model("tiny", "c", tmp_path, prefix="stapes", settings={"sleep": True})
+    emulation.build(board, tmp_path, tmp_path)
+    for room in rooms.values():
+        samples = np.concatenate([room, workload[-100_000:]])
+        run = emulation.run(board, tmp_path, samples)
+        assert measure.matches_python("tiny", samples, run, sleep=True)
+        assert run.events
+        assert run.instructions[: len(room) // 512, -1].mean() * 16_000 / 512 < most
+    budget = measure.SLEEP_BUDGETS["tiny", board.name]
+    assert run.flash_bytes <= budget["flash_bytes"]
+    assert run.state_bytes + run.stack_bytes <= budget["ram_bytes"]
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("firmware")
@@ -59,6 +86,7 @@ def test_a_firmware_links_neither_the_loader_nor_the_input_stage(built):
     assert "stapes_detector_push" in symbols
     assert "stapes_model_load" not in symbols
     assert "stapes_input" not in symbols
+    assert "stapes_sleep" not in symbols
 
 
 def test_the_cmake_target_has_the_published_size_under_other_flags(built, workload, tmp_path):
