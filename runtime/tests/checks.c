@@ -139,6 +139,7 @@ static void check_settled(const stapes_model *model, file audio, int at_8khz) {
     static record whole, pieces;
     size_t size = stapes_detector_size(model), count = audio.size / 2;
     uint32_t step = model->frontend.step_samples, seed = 4;
+    uint8_t db = model->frontend.family == STAPES_WINDOW ? 0 : 10;
     stapes_detector *detector;
     stapes_scorer *scorer;
     stapes_segmenter segmenter;
@@ -152,13 +153,16 @@ static void check_settled(const stapes_model *model, file audio, int at_8khz) {
         CHECK(stapes_detector_take_8khz(detector) == status);
         CHECK(stapes_scorer_take_8khz(scorer) == status);
     }
+    settings = stapes_default_settings();
+    settings.ignore_below_db = 91;
+    CHECK(stapes_detector_configure(detector, &settings) == STAPES_BAD_SETTING);
+    settings.ignore_below_db = db;
+    CHECK(!stapes_detector_configure(detector, &settings));
+    CHECK(!stapes_scorer_ignore_below(scorer, db));
     detect(detector, audio, &whole);
     settings = busy_settings(&whole, step);
     settings.max_segment_samples = at_8khz ? 0 : 2 * step + settings.pad_samples;
-    settings.ignore_below_db = 91;
-    CHECK(stapes_detector_configure(detector, &settings) == STAPES_BAD_SETTING);
-    settings.ignore_below_db = model->frontend.family == STAPES_WINDOW ? 0 : 10;
-    CHECK(!stapes_scorer_ignore_below(scorer, settings.ignore_below_db));
+    settings.ignore_below_db = db;
     CHECK(!stapes_detector_configure(detector, &settings));
     CHECK(!stapes_segmenter_init(&segmenter, step, &settings));
     stapes_segmenter_expect(&segmenter, stapes_model_lag(model), model->second_look_weight,

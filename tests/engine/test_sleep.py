@@ -169,7 +169,7 @@ def test_the_network_hears_the_whole_step_that_wakes_it(unsure, restless):
     plain = Scorer(model, sample_rate=rate)
     for index, block in enumerate(samples.reshape(len(values), -1)):
         if woke[index]:
-            plain.finish(lost_samples=1)
+            plain.pause(lost_samples=1)
         if not skipped[index]:
             assert plain.push(block) == values[index]
 
