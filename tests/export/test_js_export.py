@@ -186,9 +186,13 @@ def test_each_setting_changes_the_results_as_it_does_in_python(
         {"pad_start_seconds": 0.3, "pad_seconds": 0},
         {"pad_end_seconds": 0.3, "pad_seconds": 0},
         {"ignore_below_db": 19.5},
+        {"sleep": True},
     ]
-    changes = [{"ignore_below_db": 10, "pad_end_seconds": 0.2}, {"pad_seconds": 0.05}]
-    changes += [{"ignore_below_db": None, "min_evidence": 0}]
+    changes = [
+        {"ignore_below_db": 10, "pad_end_seconds": 0.2},
+        {"pad_seconds": 0.05, "sleep": True},
+    ]
+    changes += [{"ignore_below_db": None, "min_evidence": 0, "sleep": False}]
     changing = [each for i, a in enumerate(actions) for each in (["configure", changes[i % 3]], a)]
     jobs = [("tiny", samples, actions, {"sample_rate": 16_000} | way) for way in ways]
     for model in ("tiny", second_look_model):

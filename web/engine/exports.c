@@ -60,7 +60,9 @@ void EXPORT(streamStart)(stream *s, uint32_t rate, size_t count) {
     channels_init(&s->scorers, &model, rate, 0, count);
 }
 
-int EXPORT(ignoreBelow)(stream *s, uint32_t db) { return channels_ignore_below(&s->scorers, db); }
+int EXPORT(configureScorer)(stream *s, uint32_t db, uint32_t sleep) {
+    return channels_ignore_below(&s->scorers, db) || channels_sleep(&s->scorers, sleep);
+}
 
 void EXPORT(reset)(stream *s) {
     stapes_segmenter_reset(&s->segmenter, 0);

@@ -56,6 +56,8 @@ export interface Settings extends ScoringSettings {
 export interface ScoringSettings {
   /** Talk this far below the main talker's is no speech. From 1 to 90, and off by default. */
   ignoreBelowDb?: number | null;
+  /** Skips the network while the sound stays at the room's floor, as firmware may. */
+  sleep?: boolean;
 }
 
 export interface AudioOptions {

@@ -87,8 +87,8 @@ export async function segment(
   const { call, codes } = engine;
   const step = Math.round(checkRange("stepSeconds", stepSeconds, 0.001, 1000) * ENGINE_RATE);
   const samples = Math.floor(checkRange("duration", duration, 0, 2 ** 32) * ENGINE_RATE + 1e-6);
-  if (settings.ignoreBelowDb)
-    refuse("ignoreBelowDb changes the probabilities, so give it to probabilities()");
+  if (settings.ignoreBelowDb || settings.sleep)
+    refuse("ignoreBelowDb and sleep change the probabilities, so give them to probabilities()");
   const at = call.loneSegmenter(
     step,
     (secondLooks && model?.lagSteps) ?? 0,

@@ -32,7 +32,7 @@ interface Exports {
   streamSize(rate: number, channels: number): number;
   streamStart(at: number, rate: number, channels: number): void;
   /** Returns 0 if the model can. */
-  ignoreBelow(at: number, db: number): number;
+  configureScorer(at: number, ignoreBelowDb: number, sleep: boolean): number;
   reset(at: number): void;
   /** Turns the block's floats to int16. Returns 0 if any is past the limit or is not a number. */
   narrow(samples: number, limit: number): number;

@@ -28,6 +28,7 @@ export function defaultSettings({ call }: Engine): FullSettings {
     maxSegmentSeconds: null,
     minEvidence: null,
     ignoreBelowDb: null,
+    sleep: false,
   };
 }
 
@@ -72,7 +73,12 @@ export function configureSegmenter({ call }: Engine, at: number, settings: FullS
 }
 
 export function configureScorer({ call }: Engine, at: number, settings: FullSettings): void {
-  const db = settings.ignoreBelowDb;
-  if (call.ignoreBelow(at, db === null ? 0 : Math.round(checkRange("ignoreBelowDb", db, 1, 90))))
-    refuse("ignoreBelowDb needs a streaming model, and this one scores windows");
+  const { ignoreBelowDb, sleep } = settings;
+  const db =
+    ignoreBelowDb === null ? 0 : Math.round(checkRange("ignoreBelowDb", ignoreBelowDb, 1, 90));
+  if (typeof sleep !== "boolean") refuse("sleep must be true or false");
+  if (call.configureScorer(at, db, sleep))
+    refuse(
+      `${db ? "ignoreBelowDb" : "sleep"} needs a streaming model, and this one scores windows`,
+    );
 }

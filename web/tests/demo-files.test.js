@@ -93,7 +93,7 @@ testInBoth("a file whose times may be untrue says so, also in its downloads", as
   }
   await press(page, "Close the message");
   assert.match(await page.locator("#segments-note").textContent(), /Do not trust the times/);
-  if (inFirefox(t)) return shoot(page, "firefox"); // its driver does not report downloads
+  if (inFirefox(t)) return; // its driver does not report downloads
   assert.equal((await download(page, "Labels")).name, "takes.unsure.labels.txt");
 });
 
@@ -135,7 +135,7 @@ testInBoth("each refusal names its cause, and leaves the audio in place", async 
     [made("wild.wav", "SOUND -t 3 -af volume=32768 -c:a pcm_f32le"), "outside the range of audio"],
     [huge, "larger than 1 GB"],
     [
-      made("long.wav", "-f lavfi -i anullsrc=r=8000:cl=mono:n=8000 -t 5500 -c:a pcm_u8"),
+      made("too-long.wav", "-f lavfi -i anullsrc=r=8000:cl=mono:n=8000 -t 5500 -c:a pcm_u8"),
       "longer than 90 minutes",
     ],
   ]) {

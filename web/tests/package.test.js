@@ -145,6 +145,8 @@ test("bad options are refused by name", async () => {
     [{ endThreshold: 0.9 }, /endThreshold/],
     [{ padSeconds: NaN }, /padSeconds/],
     [{ padEndSeconds: -1 }, /padEndSeconds/],
+    [{ sleep: "no" }, /sleep must be true or false/],
+    [{ sleep: true, model: "kilo-2k" }, /sleep needs a streaming model/],
     [{ minEvidence: 61 }, /minEvidence/],
     [{ ignoreBelowDb: -25 }, /ignoreBelowDb must be a number from 1/],
     [{ ignoreBelowDb: 25, model: "kilo-2k" }, /needs a streaming model/],
