@@ -163,7 +163,7 @@ _SETTINGS = {
 }
 
 
-def segment_options(**defaults: float) -> Section:
+def segment_options(**defaults: Any) -> Section:
     """The options that become a command's ``settings``. Its own ``defaults`` are for the help."""
     shown = vars(SegmenterSettings(**defaults)) | {
         "pad_seconds": None,

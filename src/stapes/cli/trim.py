@@ -96,7 +96,7 @@ def command(
     longest = math.inf if ends else max_pause_seconds
     given = _DEFAULTS | settings
     chosen = SegmenterSettings(**given)
-    pads = [settings.get(name, given["pad_seconds"]) for name in _PADS]
+    pads = [given[name if name in given else "pad_seconds"] for name in _PADS]
     if longest is not None:  # a pause is measured from speech to speech
         chosen = chosen.changed(dict.fromkeys(_PADS, 0))
     detector = Detector(load_model(model), chosen, channel, reading)
