@@ -79,8 +79,8 @@ class _ThreadlessLoop(asyncio.SelectorEventLoop):
 class Framework(NamedTuple):
     title: str
     package: str
-    rates: tuple[int, int]
-    """Its default, and a telephone's."""
+    rates: tuple[int, ...]
+    """The first is its default."""
     play: Callable[[str, bytes, int], Coroutine[None, None, list[float]]]
 
     @property
@@ -104,6 +104,6 @@ class Framework(NamedTuple):
 
 
 FRAMEWORKS = (
-    Framework("Pipecat", "pipecat-ai", (16_000, TELEPHONE_RATE), play_in_pipecat),
+    Framework("Pipecat", "pipecat-ai", (16_000,), play_in_pipecat),
     Framework("LiveKit", "livekit-agents", (24_000, TELEPHONE_RATE), play_in_livekit),
 )

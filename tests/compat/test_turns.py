@@ -155,7 +155,7 @@ def test_a_word_that_is_announced_after_its_end_is_still_a_turn(
     """It fills windows 20 to 28, and the segmenter tells of it in window 40."""
     late = [Event("start", 20 * 0.032), Event("end", 29 * 0.032)]
     monkeypatch.setattr(turns.Stream, "push", lambda _, chunk: late if window == 40 else [])
-    hearing, rules = turns.Hearing(load_model(), None, None, 0), turns.Rules(0.5, 0.35, 0.05, 0.25)
+    hearing, rules = turns.Hearing(load_model(), None, None), turns.Rules(0.5, 0.35, 0.05, 0.25)
     finder, changed = turns.Turns(hearing, RATE, rules, lambda: window in loud_windows), []
     for window in range(60):
         finder.score(bytes(1024))

@@ -96,7 +96,7 @@ def test_the_end_and_a_gap_lose_no_steps(model, rate, seconds):
 
 
 def test_silero_calls_are_live_and_its_timestamps_settled(model, audio, reference):
-    stride, wrapped = 512 // model.step_samples, silero_vad.SileroModel(model)
+    stride, wrapped = 512 // model.step_samples, silero_vad.SileroModel(model, None)
     audio = audio[: len(audio) // 512 * 512]
     live, settled = (values[stride - 1 :: stride] for values in reference)
     assert [wrapped(chunk, 16_000).item() for chunk in audio.reshape(-1, 512)] == live.tolist()

@@ -15,10 +15,8 @@ except ImportError as error:
 
 __all__ = ["StapesVADAnalyzer"]
 
-SHIFT = math.log(0.7 / 0.3)
-"""Pipecat's default confidence is then the engine's default threshold."""
-HOLD = 0.15
-"""A turn goes on at this much less confidence than it needs to start."""
+HOLD = 0.5
+"""A turn goes on at this share of the confidence that it needs to start."""
 VOLUME_SECONDS = 0.402
 """Loudness is measured on 0.4 s, which at rates such as 11,025 Hz is rounded up."""
 WINDOWS_PER_VOLUME = 4
@@ -42,7 +40,7 @@ class StapesVADAnalyzer(VADAnalyzer):
         ignore_below_db: float | None = IGNORE_BELOW_DB,
         min_evidence: float | None = None,
     ) -> None:
-        self._hearing = Hearing(model, ignore_below_db, min_evidence, SHIFT)
+        self._hearing = Hearing(model, ignore_below_db, min_evidence)
         self.model = self._hearing.model
         rate = None if sample_rate is None else checked_rate(sample_rate)
         super().__init__(sample_rate=rate, params=params)
@@ -73,15 +71,14 @@ class StapesVADAnalyzer(VADAnalyzer):
             round(seconds / WINDOW_SECONDS) * WINDOW_SECONDS
             for seconds in (params.start_secs, params.stop_secs)
         )
-        hold = max(params.confidence - HOLD, params.confidence / 2)
-        return Rules(params.confidence, hold, start, stop)
+        return Rules(params.confidence, HOLD * params.confidence, start, stop)
 
     def num_frames_required(self) -> int:
         """The samples in 32 ms."""
         return round(self.sample_rate * WINDOW_SECONDS)
 
     def voice_confidence(self, buffer: bytes) -> float:
-        """The shifted live probability of the next 32 ms of mono int16."""
+        """The live probability of the next 32 ms of mono int16."""
         return self._started().score(buffer)
 
     async def analyze_audio(self, buffer: bytes) -> VADState:

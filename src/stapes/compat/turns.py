@@ -24,7 +24,7 @@ IGNORE_BELOW_DB = 25
 
 
 class Rules(NamedTuple):
-    """The host's parameters. Thresholds are confidences."""
+    """The host's parameters."""
 
     start_threshold: float
     end_threshold: float
@@ -33,24 +33,14 @@ class Rules(NamedTuple):
 
 
 class Hearing:
-    """Our own settings, checked. ``shift`` is the log-odds from a probability to a confidence."""
+    """An adapter's own settings, checked."""
 
     def __init__(
-        self,
-        model: ModelChoice,
-        ignore_below_db: float | None,
-        min_evidence: float | None,
-        shift: float,
+        self, model: ModelChoice, ignore_below_db: float | None, min_evidence: float | None
     ) -> None:
         self.model = load_model(model)
         self.ignore_below_db = checked_margin(self.model, ignore_below_db, IGNORE_BELOW_DB)
         self.min_evidence = SegmenterSettings(min_evidence=min_evidence).min_evidence
-        self.odds = math.exp(shift)
-
-
-def _scaled(probability: float, odds: float) -> float:
-    """With its odds multiplied."""
-    return probability * odds / (probability * odds + 1 - probability)
 
 
 class Turns:
@@ -70,29 +60,29 @@ class Turns:
             ignore_below_db=hearing.ignore_below_db,
             min_evidence=hearing.min_evidence,
         )
-        self._odds, self._audible = hearing.odds, audible
+        self._audible = audible
         self._bytes = 0
         self._announced: float | None = None
         """The time of a start that the segmenter has just reported."""
         self.speaking = False
         self.speech_run = self.silence_run = 0
-        """How many windows in a row the confidence has been on one side of the threshold."""
+        """How many windows in a row the probability has been on one side of the threshold."""
         self.windows = 0
         """Of this turn from where its speech began, or since the last turn was ended."""
         self.configure(rules)
 
     def configure(self, rules: Rules) -> None:
         """Takes effect from the next window."""
-        start, end = (_scaled(min(max(each, 0), 1), 1 / self._odds) for each in rules[:2])
+        start, end = (min(max(each, 0), 1) for each in rules[:2])
         self._stream.configure(
-            start_threshold=min(start, 1),
-            end_threshold=min(start, end, 1),
+            start_threshold=start,
+            end_threshold=min(start, end),
             min_speech_seconds=min(max(rules.min_speech_seconds, 0), LONGEST_SETTING_SECONDS),
         )
         self._rules = rules
 
     def score(self, window: bytes) -> float:
-        """The confidence at the end of the next window."""
+        """The live probability at the end of the next window."""
         stream = self._stream
         if not self._bytes:
             stream.push(lead_in(np.frombuffer(window[:2], np.int16), stream.sample_rate))
@@ -100,13 +90,13 @@ class Turns:
         for kind, time in stream.push(window):
             if kind == "start":
                 self._announced = time
-        return _scaled(stream.probability, self._odds)
+        return stream.probability
 
-    def judge(self, confidence: float) -> bool:
+    def judge(self, probability: float) -> bool:
         """Whether that window starts or ends a turn."""
         start_threshold, end_threshold, min_speech, min_silence = self._rules
         announced, self._announced = self._announced, None
-        passes = confidence >= start_threshold or (self.speaking and confidence > end_threshold)
+        passes = probability >= start_threshold or (self.speaking and probability > end_threshold)
         voiced = passes and self._audible()
         self.speech_run = self.speech_run + 1 if voiced else 0
         self.silence_run = 0 if voiced else self.silence_run + 1

@@ -16,7 +16,6 @@ from stapes.compat.livekit.options import Options
 from stapes.compat.turns import IGNORE_BELOW_DB, WINDOW_SECONDS, Hearing
 from stapes.model import ModelChoice
 
-SHIFT = 0.0
 EVENTS_BETWEEN_YIELDS = 32
 """A backlog of audio is scored a second at a time, with other tasks running in between."""
 
@@ -47,7 +46,7 @@ class VAD(vad.VAD):
     ) -> None:
         super().__init__(capabilities=vad.VADCapabilities(update_interval=WINDOW_SECONDS))
         model = None if model == "silero" else model
-        self._hearing = Hearing(model, ignore_below_db, min_evidence, SHIFT)
+        self._hearing = Hearing(model, ignore_below_db, min_evidence)
         if not is_given(deactivation_threshold):
             deactivation_threshold = max(activation_threshold - 0.15, 0.01)
         self._options = Options(
