@@ -1,105 +1,108 @@
-"""Run the same programs on the real packages and on ours, and score both against true labels.
+"""The drop-ins for Silero and WebRTC.
 
-    python benchmarks/drop_in.py [--write] LABELLED_FOLDER [LABELLED_FOLDER ...]
-
-Prints a Markdown table of F1 on 10 ms frames, pooled over each folder's files. Needs silero-vad
-and webrtcvad-wheels, which the dev extra has.
+The same programs run on the real packages and on ours, with default arguments. Segment F1 is on
+10 ms frames, against the labels of [each set](../README.md#the-test-sets), and the mean is over the
+sets. `vocal` is 11 minutes of coughs, laughs and the like.
 """
 
-import argparse
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import silero_vad
-import torch
-import webrtcvad
-from pages import write_table
 
-from stapes.audio import find_audio, read_mono
-from stapes.compat import silero_vad as our_silero_vad
-from stapes.compat import webrtcvad as our_webrtcvad
-from stapes.evaluation.tables import markdown_table
-from stapes.labels.grid import FRAME_SAMPLES, on_grid
-from stapes.labels.reading import find_labels, read_labels
+from benchmarks._sets import LABELLED
+from benchmarks._sets.reading import Decoded, read_set
+from benchmarks.frame import Bench, Table
+from stapes.degradations import Samples
+from stapes.labels.grid import FRAME_SAMPLES, on_grid, runs
+from stapes.model_file.layers import SAMPLE_RATE
 
 Spans = list[tuple[float, float]]
-Program = Callable[[Any, np.ndarray], Spans]
-RATE = 16_000
+Program = Callable[[Any, Samples], Spans]
+CHUNK, FRAME = 512, 480
+DISTRIBUTIONS = {"silero_vad": "silero-vad", "webrtcvad": "webrtcvad-wheels"}
 
 
-def whole_file(vad: Any, samples: np.ndarray) -> Spans:
-    wav = torch.from_numpy(samples / np.float32(32768))
-    stamps = vad.get_speech_timestamps(wav, vad.load_silero_vad())
-    return [(stamp["start"] / RATE, stamp["end"] / RATE) for stamp in stamps]
+@cache
+def _model(vad: Any) -> Any:
+    return vad.load_silero_vad(onnx=True)
 
 
-def live(vad: Any, samples: np.ndarray) -> Spans:
-    iterator = vad.VADIterator(vad.load_silero_vad())
-    chunks = torch.from_numpy(samples / np.float32(32768)).split(512)
-    events = filter(None, (iterator(chunk) for chunk in chunks if len(chunk) == 512))
-    times = [sample / RATE for event in events for sample in event.values()] + [len(samples) / RATE]
+def _floats(vad: Any, samples: Samples) -> Any:
+    audio = samples / np.float32(32768)
+    return import_module("torch").from_numpy(audio) if vad.__name__ == "silero_vad" else audio
+
+
+def whole_file(vad: Any, samples: Samples) -> Spans:
+    stamps = vad.get_speech_timestamps(_floats(vad, samples), _model(vad))
+    return [(stamp["start"] / SAMPLE_RATE, stamp["end"] / SAMPLE_RATE) for stamp in stamps]
+
+
+def live(vad: Any, samples: Samples) -> Spans:
+    chunks = _floats(vad, samples)[: len(samples) // CHUNK * CHUNK].reshape(-1, CHUNK)
+    events = filter(None, map(vad.VADIterator(_model(vad)), chunks))
+    places = [*(sample for event in events for sample in event.values()), len(samples)]
+    times = [place / SAMPLE_RATE for place in places]
     return list(zip(times[::2], times[1::2], strict=False))
 
 
-def frame_by_frame(mode: int, module: Any, samples: np.ndarray) -> Spans:
-    vad = module.Vad(mode)
-    starts = range(0, len(samples) - 479, 480)
-    speech = [at for at in starts if vad.is_speech(samples[at : at + 480].tobytes(), RATE)]
-    return [(at / RATE, (at + 480) / RATE) for at in speech]
+def frame_by_frame(mode: int, module: Any, samples: Samples) -> Spans:
+    vad, frames = module.Vad(mode), samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
+    speech = np.array([vad.is_speech(frame.tobytes(), SAMPLE_RATE) for frame in frames])
+    return [(start, end) for start, end in (runs(speech) * FRAME / SAMPLE_RATE).tolist()]
 
 
-def marked(spans: Spans, samples: np.ndarray) -> np.ndarray:
-    return on_grid(spans, len(samples) // FRAME_SAMPLES)
+PROGRAMS: dict[str, tuple[str, Program]] = {
+    "`get_speech_timestamps`": ("silero_vad", whole_file),
+    "`VADIterator`": ("silero_vad", live),
+    **{f"`Vad({mode})`": ("webrtcvad", partial(frame_by_frame, mode)) for mode in range(4)},
+}
 
 
-def labelled(folder: Path) -> list[tuple[np.ndarray, Spans]]:
-    pairs = [(path, find_labels(path)) for path in find_audio(folder)]
-    if not pairs or not all(labels for _, labels in pairs):
-        raise SystemExit(f"{folder} must hold audio files, each with a label file beside it")
-    return [(read_mono(path), read_labels(labels)) for path, labels in pairs]
+def measure(bench: Bench) -> Iterator[Table]:
+    sets = [read_set(bench.test_set(f"labelled/{name}"), "labelled") for name in LABELLED]
+    vocal = read_set(bench.test_set("vocal"), "no speech")
 
+    def spans(call: str, ours: bool, recordings: list[Decoded]) -> list[Spans]:
+        package, program = PROGRAMS[call]
+        audio = [each.samples for each in recordings]
 
-def f1(program: Program, module: Any, recordings: list[tuple[np.ndarray, Spans]]) -> float:
-    found = np.concatenate([marked(program(module, audio), audio) for audio, _ in recordings])
-    truth = np.concatenate([marked(spans, audio) for audio, spans in recordings])
-    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
+        def compute() -> list[Spans]:
+            module = import_module(f"stapes.compat.{package}" if ours else package)
+            return [program(module, samples) for samples in audio]
 
+        if ours:
+            return compute()
+        return bench.cached(compute, "drop-in", call, version(DISTRIBUTIONS[package]), audio)
 
-def cell(theirs: float, ours: float) -> str:
-    """Both figures, with the higher in bold."""
-    both = (round(theirs, 3), round(ours, 3))
-    return " / ".join(f"**{each:.3f}**" if each > min(both) else f"{each:.3f}" for each in both)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--write", action="store_true", help="put the table in docs/switching.md")
-    arguments = parser.parse_args()
-    folders = arguments.folders
-    torch.set_num_threads(1)
-    sets = [labelled(folder) for folder in folders]
-    programs = {
-        "`get_speech_timestamps`": (whole_file, silero_vad, our_silero_vad),
-        "`VADIterator`": (live, silero_vad, our_silero_vad),
-    } | {
-        f"`Vad({mode}).is_speech`": (partial(frame_by_frame, mode), webrtcvad, our_webrtcvad)
-        for mode in range(4)
-    }
     rows = []
-    for name, (program, *modules) in programs.items():
-        scores = np.array([[f1(program, module, each) for module in modules] for each in sets])
-        pairs = [*scores, scores.mean(axis=0)]
-        rows.append([name, *(cell(*pair) for pair in pairs)])
-    header = ["F1, theirs / ours", *(folder.name for folder in folders), "Mean"]
-    table = markdown_table(header, rows)
-    print(table, end="")
-    if arguments.write:
-        write_table("switching.md", "drop-in", table)
+    for call in PROGRAMS:
+        for ours in (False, True):
+            scores = [_f1(spans(call, ours, each), each) for each in sets]
+            shown = [f"{score:.3f}" for score in (np.mean(scores), *scores)]
+            false = sum(map(len, spans(call, ours, vocal)))
+            rows.append([call, "Ours" if ours else "Theirs", *shown, false])
+    yield Table(
+        "Accuracy",
+        " and ".join(f"{name} {version(name)}" for name in DISTRIBUTIONS.values()) + ".",
+        [
+            *("Call", "Package", "Segment F1"),
+            *(f"`{name}`" for name in LABELLED),
+            "False segments in `vocal`",
+        ],
+        rows,
+        keys=2,
+    )
 
 
-if __name__ == "__main__":
-    main()
+def _f1(found: list[Spans], recordings: list[Decoded]) -> float:
+    def marked(spans: list[Spans]) -> np.ndarray:
+        pairs = zip(spans, recordings, strict=True)
+        return np.hstack([on_grid(own, len(each.samples) // FRAME_SAMPLES) for own, each in pairs])
+
+    ours = marked(found)
+    truth = marked([[(start, end) for start, end, _ in each.marks] for each in recordings])
+    return float(2 * (ours & truth).sum() / (ours.sum() + truth.sum()))

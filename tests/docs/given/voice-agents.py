@@ -1,3 +1,4 @@
 import pytest
 
 pytest.importorskip("pipecat")
+pytest.importorskip("livekit.agents")
