@@ -235,6 +235,8 @@ class AudioReader:
                     self.layout = decoder.layout  # as it is before decoding can change it
                 self.track_number = 0 if self._pcm else self._open.number
                 self.sample_rate, self.channels = checked_rate(rate), checked_channels(channels)
+                self.tracks = self._tracks()
+                """All the file's audio tracks. Later, a broadcast's may have become pictures."""
             self.first_sample, self._stop_sample = sample_range(
                 start_seconds, end_seconds, self.sample_rate
             )
@@ -267,9 +269,7 @@ class AudioReader:
     def layout(self) -> "av.AudioLayout":
         return self.track.codec_context.layout
 
-    @property
-    def tracks(self) -> list[Track]:
-        """All the file's audio tracks."""
+    def _tracks(self) -> list[Track]:
         if self._pcm:
             return [Track(0, self._pcm.codec, self.channels, None, None)]
         from stapes.audio.tracks import describe
@@ -311,9 +311,9 @@ class AudioReader:
         return self._blocks(sample_format)
 
     def _blocks(self, sample_format: str | None) -> Iterator[NDArray[Any]]:
-        if self._asked_track is None and len(tracks := self.tracks) > 1:
+        if self._asked_track is None and len(self.tracks) > 1:
             text = f"read audio track {self.track_number} of these; track= chooses another"
-            listed = ", ".join(map(str, tracks))
+            listed = ", ".join(map(str, self.tracks))
             warnings.warn(f"{self.name}: {text}: {listed}", TrackWarning, stacklevel=2)
         with _naming(self.name):
             if self._pcm and sample_format is None:
