@@ -40,7 +40,8 @@ class Objective(nn.Module):
         if self.network.second_look_steps:
             loss = loss + self.settings.second_look_weight * self._second_look(outputs, batch)
         if weight := self.settings.false_segment_weight:
-            loss = loss + weight * self._false_segments(output(outputs, SETTLED), batch)
+            for late in outputs.unbind(-1)[SETTLED:] or outputs.unbind(-1):
+                loss = loss + weight * self._false_segments(late, batch)
         return loss
 
     def _second_look(self, outputs: Tensor, batch: Batch) -> Tensor:
@@ -50,18 +51,17 @@ class Objective(nn.Module):
         def spread(values: Tensor) -> Tensor:
             return functional.max_pool1d(values[:, None], 2 * reach + 1, 1, reach)[:, 0]
 
-        targets = spread(batch.targets)
-        losses = self._losses(outputs, SECOND_LOOK, targets, batch) * self._for_words(targets)
+        losses = self._losses(outputs, SECOND_LOOK, spread(batch.targets), batch)
+        losses = losses * self._for_words(spread(_speech(batch)))
         flagged = spread(outputs[..., SETTLED].detach()).sigmoid()
         weights = _EASY_WEIGHT + flagged * (1 + self.settings.second_look_caution * batch.negative)
         return (losses * weights)[:, : -self.network.second_look_steps].mean()
 
-    def _for_words(self, targets: Tensor) -> Tensor | float:
+    def _for_words(self, speech: Tensor) -> Tensor | float:
         """Weights that lift speech with little other speech near it, which has few steps."""
         if not self.settings.word_weight:
             return 1.0
         reach = _ALONE_SAMPLES // self.network.frontend.step_samples
-        speech = targets.relu()
         totals = functional.pad(speech, (reach + 1, reach)).cumsum(1)
         near = (totals[:, 2 * reach + 1 :] - totals[:, : -2 * reach - 1]) / (2 * reach + 1)
         return 1 + self.settings.word_weight * speech * (1 - 2 * near).relu()
@@ -87,7 +87,7 @@ class Objective(nn.Module):
         settings, logits = self.settings, outputs[..., which]
         losses = self._losses(outputs, which, batch.targets, batch)
         if which == SETTLED:
-            losses = losses * self._for_words(batch.targets)
+            losses = losses * self._for_words(_speech(batch))
         # A lone window has no onset, and a settled output is never late for one.
         if settings.onset_weight and logits.shape[1] > 1 and which == LIVE:
             onsets = _onsets(batch.targets.relu(), self._onset_steps)
@@ -102,6 +102,14 @@ class Objective(nn.Module):
     def _weighted_mean(self, losses: Tensor, batch: Batch) -> Tensor:
         extra = self.settings.negative_weight - 1
         return (losses * (1 + extra * batch.negative) if extra else losses).mean()
+
+
+def _speech(batch: Batch) -> Tensor:
+    """The targets, with the teacher's opinion where the truth is unknown."""
+    if batch.teacher is None:
+        return batch.targets
+    opinion = output(batch.teacher, SETTLED).sigmoid()
+    return torch.where(batch.targets == TEACHER_ONLY, opinion, batch.targets)
 
 
 def _onsets(targets: Tensor, steps: int) -> Tensor:
