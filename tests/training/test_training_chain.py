@@ -16,7 +16,7 @@ from stapes.cli.app import main
 from stapes.evaluation.measures.metrics import roc_auc
 from stapes.model_file.features import engine_features
 from stapes.training import pipeline
-from stapes.training.network.modules import SETTLED
+from stapes.training.network.modules import SECOND_LOOK, SETTLED
 from stapes.training.prerequisites import prerequisites
 from stapes.training.recipe import load_recipe
 from stapes.training.trained import Trained
@@ -117,6 +117,17 @@ def test_an_interrupted_run_resumes_to_the_same_files(
         assert (tmp_path / name).read_bytes() == (streaming / name).read_bytes()
 
 
+@pytest.mark.parametrize(("pattern", "left"), [("*.json", b""), ("*.json", b"{}"), ("*.saf*", b"")])
+def test_a_stage_with_a_damaged_file_is_redone(
+    streaming, arguments, run_cli, tmp_path, pattern, left
+):
+    shutil.copytree(streaming / "recipe.work", tmp_path / "recipe.work")
+    next((tmp_path / "recipe.work").glob(f"quantise{pattern}")).write_bytes(left)
+    done = run_cli(*arguments(STREAMING, tmp_path))
+    assert done.code == 0 and done.err.count("already done") == 2
+    assert (tmp_path / "recipe.stapes").read_bytes() == (streaming / "recipe.stapes").read_bytes()
+
+
 def test_no_model_is_replaced_unasked_and_no_input_ever(streaming, arguments, run_cli):
     before = (streaming / "recipe.stapes").read_bytes()
     assert "already exists" in run_cli(*arguments(STREAMING, streaming)).err
@@ -160,10 +171,7 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
     (recordings := tmp_path / "recordings").mkdir()
     for suffix in (".flac", ".rttm"):
         shutil.copy(conversation_path.with_suffix(suffix), recordings)
-    start, recipe = (
-        streaming / "recipe.stapes",
-        Path(__file__).parents[2] / "recipes/fine-tune.toml",
-    )
+    start = streaming / "recipe.stapes"
     small = [
         "scenes.count=60",
         "scenes.validation_count=10",
@@ -171,9 +179,9 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
         "stages.0.batch=8",
     ]
     options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]
-    done = run_cli("train", recipe, *options, *(f"--set={text}" for text in small))
-    assert done.code == 0 and re.search(r"before +after\n.*AUC +0\.\d+ +[01]\.\d+\n", done.err)
-    assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.9 * (1 - engine_auc(start))
+    done = run_cli("train", "fine-tune", *options, *(f"--set={text}" for text in small))
+    assert done.code == 0 and re.search(r"their AUC +0\.\d+ +[01]\.\d+\n", done.err)
+    assert 1 - engine_auc(tmp_path / "fine-tune.stapes") < 0.8 * (1 - engine_auc(start))
     compared = json.loads((tmp_path / "fine-tune.json").read_text())["comparison"]
     before, after = (compared[when]["other_sounds"]["false_alarms"] for when in compared)
     assert after < 1.5 * before
@@ -243,20 +251,25 @@ def test_a_calibration_keeps_its_raw_predictions(streaming):
     assert shifts.tolist() == [stage["shift"]]
 
 
-def test_a_frugal_student_learns_a_settled_output(
+def test_a_frugal_student_learns_a_settled_output_and_a_second_look(
     arguments, streaming, run_cli, tmp_path, engine_auc, conversation
 ):
-    network = ("--set", "network.frontend=frugal", "--set", "network.settled_ms=64")
+    network = [f"--set=network.{key}" for key in ("frontend=frugal", "settled_ms=64")]
+    network += ["--set=network.second_look_ms=256", "--set=stages.2.evidence={words=0,scenes=60}"]
     teacher = f"stages.0.teacher={streaming / 'recipe.safetensors'}"
     taught = ("--set", teacher, "--set", "stages.0.teacher_weight=0.3")
     done = run_cli(*arguments(STREAMING, tmp_path, *network, *taught))
     assert done.code == 0, done.err
     model = stapes.load_model(tmp_path / "recipe.stapes")
-    assert (model.step_samples, model.settled_steps) == (512, 2)
+    assert (model.step_samples, model.settled_steps, model.second_look_steps) == (512, 2, 8)
+    chosen = json.loads((tmp_path / "recipe.json").read_text())["stages"][-1]["evidence"]
+    assert model.min_evidence == chosen["min_evidence"] > 0
     assert engine_auc(tmp_path / "recipe.stapes") > 0.85
 
     trained = Trained.load(tmp_path / "recipe.stapes")
     features = torch.tensor(engine_features(trained.weights.frontend, conversation)).transpose(0, 1)
-    simulated = trained.module().aligned(features)[0, :, SETTLED].sigmoid().detach().numpy()
-    heard = stapes.probabilities(conversation, 16_000, model=model).values
-    assert np.abs(heard - simulated).mean() < 0.01
+    simulated = trained.module().aligned(features)[0].sigmoid().detach().numpy()
+    heard = stapes.probabilities(conversation, 16_000, model=model)
+    assert np.abs(heard.values - simulated[:, SETTLED]).mean() < 0.01
+    assert np.abs(heard.second_look.values[:-8] - simulated[:-8, SECOND_LOOK]).mean() < 0.01
+    assert roc_auc(heard.values[:-8] > 0.5, simulated[:-8, SECOND_LOOK]) > 0.9

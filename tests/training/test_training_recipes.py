@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from stapes.errors import StapesError
-from stapes.training.recipe import load_recipe, parse_override
+from stapes.training.recipe import find_recipe, load_recipe, parse_override
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 SMALLEST = 'version = 1\nstart = "tiny"\n[[stages]]\nkind = "fit"\nsteps = 5\n'
@@ -51,6 +51,15 @@ def test_paths_are_relative_to_the_recipe_and_stay_out_of_results(load, tmp_path
     assert recipe.start == str(tmp_path / "old/a.stapes")
     assert (recipe.data.speech, recipe.data.noise) == ([tmp_path / "talk"], [tmp_path / "n"])
     assert recipe.portable()["data"]["speech"] == ["talk"]
+
+
+def test_a_recipe_is_found_by_name_or_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny").write_text(SMALLEST)
+    assert find_recipe("Fine-Tune").read_text() == (RECIPES / "fine-tune.toml").read_text()
+    assert (find_recipe("tiny").name, find_recipe("./tiny").name) == ("tiny.toml", "tiny")
+    with pytest.raises(StapesError, match=r"'finetune' is neither.*fine-tune"):
+        find_recipe("finetune")
 
 
 def test_overrides_set_and_remove(load):

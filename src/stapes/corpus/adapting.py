@@ -59,8 +59,7 @@ def in_place(rng: Rng, corpus: Corpus, speaks: bool) -> tuple[NDArray[np.int16],
     return to_int16(audio / np.float32(max(1, np.abs(audio).max()))), talk.scores
 
 
-def words_in_quiet(rng: Rng, corpus: Corpus) -> tuple[NDArray[np.int16], Audio]:
-    """Syllables of the recordings' talk with long pauses, and the scores."""
-    talk = _talk(rng, corpus, 1)
-    audio = talk.audio + levelled(synthetic.room_tone(rng), -rng.uniform(20, 60))
-    return microphone.record(rng, audio, rng.uniform(-48, -16)), talk.scores
+def words_in_quiet(rng: Rng, corpus: Corpus) -> NDArray[np.int16]:
+    """Syllables of the recordings' talk, with long pauses."""
+    audio = _talk(rng, corpus, 1).audio + levelled(synthetic.room_tone(rng), -rng.uniform(20, 60))
+    return microphone.record(rng, audio, rng.uniform(-48, -16))

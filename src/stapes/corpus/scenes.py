@@ -185,8 +185,6 @@ def _lone(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Sc
 def _alone(rng: Rng, corpus: Corpus, speaks: bool) -> Scene:
     """Single words, or one kind of sound that is not speech, with nothing else but faint hiss."""
     talk, kind = Talk.silent(), rng.random()
-    if speaks and not corpus.speech and corpus.recorded_talk:
-        return Scene(*adapting.words_in_quiet(rng, corpus))
     if speaks and corpus.speech:
         talk = lone_sounds(rng, corpus, 1, syllable_share=0.1)
         audio = filtered(talk.audio, band_curve(20, 3900 if kind < 0.5 else 7900))
@@ -257,9 +255,7 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
         return _alone(rng, corpus, speaks)
     if chance(rng, settings.rehearsal_share):
         curt = speaks and chance(rng, settings.rehearsed_word_share) and corpus.recorded_talk
-        samples = (
-            adapting.words_in_quiet(rng, corpus)[0] if curt else rehearsal(rng, corpus, speaks)
-        )
+        samples = adapting.words_in_quiet(rng, corpus) if curt else rehearsal(rng, corpus, speaks)
         return Scene(samples, Talk.silent().scores, rehearsed=True)
     if chance(rng, settings.remixed_share) and corpus.recorded_noise:
         return Scene(*adapting.in_place(rng, corpus, speaks))

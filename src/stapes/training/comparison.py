@@ -9,20 +9,20 @@ from stapes.training.loop.validation import score
 from stapes.training.loop.world import World
 from stapes.training.segmenting import Hearing, Rule
 from stapes.training.trained import Trained
+from stapes.training.word_test import word_test
 
 Figures = dict[str, dict[str, float]]
 
 _SCENES = 120
 _SETS = {
     "recordings": SceneSettings(validation_count=_SCENES, recordings_share=1),
-    "words": SceneSettings(validation_count=_SCENES, style="alone", no_speech_share=0),
     "other_sounds": SceneSettings(validation_count=_SCENES, rehearsal_share=1, no_speech_share=1),
 }
 _LINES = (
     ("recordings", "false_segments", "false segments in your recordings", "d"),
     ("recordings", "speech_kept", "their speech that is kept (recall)", ".1%"),
     ("recordings", "auc", "their AUC", ".4f"),
-    ("words", "turns_found", "single words found", ".1%"),
+    ("words", "turns_found", "single words found, by other speakers", ".1%"),
     ("other_sounds", "false_segments", "false segments in made-up sounds", "d"),
 )
 
@@ -42,13 +42,12 @@ def compare(
     world: World,
 ) -> dict[str, Figures]:
     """Print the figures of both models, and return them."""
-    figures = {
-        when: {
-            name: _figures(model, held_out(model.weights.frontend, scenes), world)
-            for name, scenes in _SETS.items()
-        }
-        for when, model in (("before", before), ("after", after))
-    }
+    figures = {}
+    for when, model in (("before", before), ("after", after)):
+        frontend = model.weights.frontend
+        sets = {name: held_out(frontend, scenes) for name, scenes in _SETS.items()}
+        sets["words"] = word_test(frontend)
+        figures[when] = {name: _figures(model, rows, world) for name, rows in sets.items()}
     world.say(f"{'On held-out audio':42}{'before':>8}{'after':>8}")
     for name, key, title, style in _LINES:
         if key in figures["before"][name]:

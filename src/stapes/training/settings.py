@@ -81,6 +81,7 @@ class Training(Table):
     teacher: str | None = None
     teacher_weight: Share = 0.0
     temperature: PositiveFloat = 2.0
+    words_lost: Share | None = None
     freeze_norms: bool = False
     settled_weight: NonNegativeFloat = 0.5
     second_look_weight: NonNegativeFloat = 0.5
@@ -167,6 +168,8 @@ class Quantise(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.training and self.training.words_lost is not None:
+            raise ValueError("words_lost is for the stages that train float weights")
         if self.angle and not self.training:
             raise ValueError("angle needs a training table")
         return self

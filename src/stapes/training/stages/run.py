@@ -42,6 +42,7 @@ from stapes.training.stages import calibrate
 from stapes.training.stages.evidence import Trials, choose_rule
 from stapes.training.stages.prune import group_widths, prune, widths_from_ratios, widths_within
 from stapes.training.stages.quantise import quantise
+from stapes.training.stages.temper import temper
 from stapes.training.trained import Trained
 
 Report = dict[str, Any]
@@ -81,7 +82,13 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
         case Training():
             network = Network.from_model(weights, bench.world.fused)
             report["history"] = _train(Objective(network, stage), weights.frontend, bench)
-            model = Trained(network.to_model())
+            tuned = network.to_model()
+            if stage.words_lost is not None:
+                tuned, kept = temper(weights, tuned, stage.words_lost, bench.world.device)
+                report["share_kept"] = kept
+                if kept < 1:
+                    bench.world.say(f"  keeping {kept:.0%} of the change, as more would cost words")
+            model = Trained(tuned)
         case Prune():
             model, report = _prune(stage, weights, bench)
         case Widen():
