@@ -19,7 +19,7 @@ while (runs.some(({ actions }) => actions.length)) {
     const [method, ...args] = actions.shift();
     const events = stream[method](method === "push" ? samples.subarray(...args) : args[0]) ?? [];
     const pairs = events.map(({ kind, time }) => [kind, time]);
-    result.states.push([pairs, stream.probability, stream.speaking, stream.horizon]);
+    result.states.push([pairs, stream.probability, stream.speaking, stream.asleep, stream.horizon]);
   }
 }
 console.log(JSON.stringify(runs.map(({ result }) => result)));

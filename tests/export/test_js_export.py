@@ -57,7 +57,7 @@ def in_python(model, samples, actions, options):
         else:
             events = getattr(stream, method)(*args)
         pairs = [list(event) for event in events or []]
-        states.append([pairs, stream.probability, stream.speaking, stream.horizon])
+        states.append([pairs, stream.probability, stream.speaking, stream.asleep, stream.horizon])
     return states
 
 
@@ -178,8 +178,9 @@ def test_each_setting_changes_the_results_as_it_does_in_python(
     exported, tmp_path, second_look_model, conversation
 ):
     speech = conversation[:128_000]
-    samples = np.concatenate([speech, speech // 60, np.zeros(64_000, np.int16), speech])
-    actions = [*pushes(len(samples), 2), ["flush"]]
+    room = np.random.default_rng(0).integers(-30, 30, 128_000, np.int16)
+    samples = np.concatenate([speech, speech // 60, room, speech])
+    actions = [*(["push", at, at + 5000] for at in range(0, len(samples), 5000)), ["flush"]]
     ways = [
         {},
         {"min_evidence": 7.0005},
@@ -199,7 +200,19 @@ def test_each_setting_changes_the_results_as_it_does_in_python(
         options = {"sample_rate": 16_000, "min_silence_seconds": 0.1}
         jobs += [(model, samples, each, options) for each in (actions, changing)]
     results = compare(exported, tmp_path, jobs)[: len(ways)]
-    assert len({str(result["states"]) for result in results}) == len(ways)
+    assert len({str(result) for result in results}) == len(ways)
+    asleep = stapes.probabilities(samples, 16_000, model="tiny", sleep=True)
+    assert results[-1]["settled"] == asleep.values.tolist()
+
+
+def test_a_sound_at_the_end_gets_its_second_look(
+    exported, tmp_path, second_look_model, conversation
+):
+    clips = [[["push", at, at + 9000], ["flush"]] for at in range(0, 200_000, 3001)]
+    actions = [action for clip in clips for action in clip]
+    compare(
+        exported, tmp_path, [(second_look_model, conversation, actions, {"sample_rate": 16_000})]
+    )
 
 
 def test_stored_scores_keep_the_second_look_and_the_models_evidence(

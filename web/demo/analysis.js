@@ -17,6 +17,7 @@ export class Analysis {
   /** @type {import("./stapes.js").Segment[]} */
   segments = [];
   #steps = 0;
+  #looks = 0;
   #values;
   #secondLooks;
   #ignoreBelowDb;
@@ -36,7 +37,7 @@ export class Analysis {
     this.#values = new Float32Array(
       recording.capacity / recording.sampleRate / model.stepSeconds + 1,
     );
-    this.#secondLooks = this.#values.slice();
+    this.#secondLooks = new Float32Array(this.#values.length + model.lagSteps);
     this.#ignoreBelowDb = ignoreBelowDb;
   }
 
@@ -57,7 +58,8 @@ export class Analysis {
     const { stepSeconds } = this.model;
     const duration = this.finished ? this.heard : this.#steps * stepSeconds;
     const values = this.#values.subarray(0, this.#steps);
-    return { values, secondLooks: this.#secondLooks, model: this.model, stepSeconds, duration };
+    const secondLooks = this.#secondLooks.subarray(0, this.#looks);
+    return { values, secondLooks, model: this.model, stepSeconds, duration };
   }
 
   get defaults() {
@@ -82,7 +84,8 @@ export class Analysis {
       channels: recording.channels.length || 1,
       ignoreBelowDb,
       onProbabilities: (values, secondLooks) => {
-        this.#secondLooks.set(secondLooks, this.#steps);
+        this.#secondLooks.set(secondLooks, this.#looks);
+        this.#looks += secondLooks.length;
         this.#values.set(values, this.#steps);
         this.#steps += values.length;
       },

@@ -97,7 +97,16 @@ size_t EXPORT(finish)(stream *s, double lost) {
     return channels_finish(&s->scorers, (uint64_t)lost, CHANNELS_LOOKS, codes, &tail);
 }
 
+size_t EXPORT(end)(stream *s, int look) {
+    const size_t count = look || stapes_segmenter_waits(&s->segmenter) ? s->segmenter.lag_steps : 0;
+    uint32_t no_tail;
+    for (size_t i = 0; i < count; i++) codes[i] = channels_last_look(&s->scorers);
+    channels_finish(&s->scorers, 0, CHANNELS_LOOKS, codes + count, &no_tail);
+    return count;
+}
+
 uint32_t EXPORT(tailSamples)(void) { return tail; }
+int EXPORT(asleep)(stream *s) { return channels_asleep(&s->scorers); }
 uint32_t EXPORT(newest)(const stream *s) { return s->scorers.newest; }
 
 uint32_t EXPORT(defaultSetting)(size_t index) {
@@ -136,7 +145,8 @@ size_t EXPORT(segment)(stapes_segmenter *s, size_t steps) {
     return count;
 }
 
-size_t EXPORT(flush)(stapes_segmenter *s, uint32_t samples) {
+size_t EXPORT(flush)(stapes_segmenter *s, size_t last_looks, uint32_t samples) {
+    for (size_t i = 0; i < last_looks; i++) stapes_segmenter_last_look(s, codes[i]);
     return stapes_segmenter_flush(s, samples, events);
 }
 

@@ -108,6 +108,8 @@ export async function segment(
     engine.collect(call.segment(at, steps), events);
   }
   const tail = Math.min(Math.max(samples - step * values.length, 0), step - 1);
-  engine.collect(call.flush(at, tail), events);
+  const lastLooks = secondLooks?.slice(values.length, values.length + codes.length) ?? [];
+  codes.set(lastLooks.map(code));
+  engine.collect(call.flush(at, lastLooks.length, tail), events);
   return toSegments(events);
 }

@@ -39,8 +39,14 @@ interface Exports {
   /** These two return a count of steps. */
   score(at: number, frames: number, type: number, planar: boolean): number;
   finish(at: number, lostSamples: number): number;
+  /**
+   * After `finish`, forgets the audio. First it writes the last second looks, which hear silence
+   * next, if they are asked for or the segmenter needs them. Returns their count, for `flush`.
+   */
+  end(at: number, look: boolean): number;
   /** The samples after the last whole step, at the last `finish`. */
   tailSamples(): number;
+  asleep(at: number): number;
   newest(at: number): number;
   /** The start threshold, the least speech and silence, and the two pads. */
   defaultSetting(index: number): number;
@@ -49,7 +55,7 @@ interface Exports {
   configure(at: number, ...settings: number[]): number;
   /** These three return a count of events. */
   segment(at: number, steps: number): number;
-  flush(at: number, tailSamples: number): number;
+  flush(at: number, lastLooks: number, tailSamples: number): number;
   drop(at: number, samples: number): number;
   horizon(at: number): number;
   eventKind(index: number): number;

@@ -49,6 +49,10 @@ export class EngineStream {
     return this.#engine.call.newest(this.#at) / PROBABILITY_ONE;
   }
 
+  get asleep(): boolean {
+    return !!this.#engine.call.asleep(this.#at);
+  }
+
   get horizon(): number {
     return this.#engine.call.horizon(this.#at) / ENGINE_RATE;
   }
@@ -94,9 +98,12 @@ export class EngineStream {
     const { call } = this.#engine;
     const at = this.#at;
     const events: SpeechEvent[] = [];
-    this.#segment(call.finish(at, lost), events);
+    this.#segment(call.finish(at, lost || 1), events);
     const tail = call.tailSamples();
-    this.#engine.collect(lost ? call.drop(at, tail + lost) : call.flush(at, tail), events);
+    const looks = lost ? 0 : call.end(at, !!this.#onProbabilities);
+    for (const code of this.#engine.codes.subarray(0, looks))
+      this.#secondLooks.push(code / PROBABILITY_ONE);
+    this.#engine.collect(lost ? call.drop(at, tail + lost) : call.flush(at, looks, tail), events);
     return this.#report(events);
   }
 
@@ -111,7 +118,10 @@ export class EngineStream {
   #report(events: SpeechEvent[]): SpeechEvent[] {
     for (const { kind } of events) this.speaking = kind === "start";
     const take = (values: number[]) => new Float32Array(values.splice(0));
-    if (this.#values.length) this.#onProbabilities?.(take(this.#values), take(this.#secondLooks));
+    if (this.#secondLooks.length) {
+      const secondLooks = take(this.#secondLooks);
+      this.#onProbabilities?.(take(this.#values), secondLooks);
+    }
     return events;
   }
 }

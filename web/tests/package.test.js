@@ -68,6 +68,21 @@ test("segment gives what detect gives, also where speech runs to the end", async
   }
 });
 
+test("segment and detect agree on a doubtful sound that the audio cuts off", async () => {
+  const counts = new Set();
+  for (let seconds = 0.1; seconds < 0.6; seconds += 0.05) {
+    const cut = audio.subarray(0, Math.round((expected[0].start + seconds) * sampleRate));
+    const options = { sampleRate, model: "small" };
+    const scored = await probabilities(cut, options);
+    for (const minEvidence of [0.3, 1, 3]) {
+      const found = await detect(cut, { ...options, minEvidence });
+      assert.deepEqual(await segment(scored, { minEvidence }), found);
+      counts.add(found.length);
+    }
+  }
+  assert.ok(counts.has(0) && counts.has(1));
+});
+
 test("ignoreBelowDb reaches stored scores through probabilities alone", async () => {
   const mixed = Float32Array.from([...audio, ...audio.map((sample) => sample / 60)]);
   const options = { sampleRate, ignoreBelowDb: 20 };

@@ -100,6 +100,8 @@ export class Stream {
   readonly probability: number;
   /** Whether the last event was a start. */
   readonly speaking: boolean;
+  /** With `sleep`, whether only the level check is running. */
+  readonly asleep: boolean;
   /** No later event will have an earlier time. */
   readonly horizon: number;
   /** A refused chunk changes nothing. */
@@ -131,7 +133,10 @@ export function detect(
 export interface Probabilities {
   /** The settled probability of each whole step. */
   values: Float32Array;
-  /** The second look that came with each value. It is of the step `model.lagSteps` before. */
+  /**
+   * The second look that came with each value, which is of the step `model.lagSteps` before. A
+   * flush brings that many more.
+   */
   secondLooks?: Float32Array;
   /** Without it, there is no second look, and `minEvidence` is 0 by default. */
   model?: Model;
