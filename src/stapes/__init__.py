@@ -14,7 +14,7 @@ from stapes.segments import Event, Segment, SegmenterSettings
 from stapes.stream import Stream
 from stapes.utterance import Gap, Utterance, utterances
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Event",

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 from spoken import RATE, labelled
-from tools import need
+from tools import need_program
 
 import stapes
 from stapes.audio import read_mono
@@ -21,7 +21,7 @@ def kept(samples, truth):
 
 @pytest.mark.parametrize("codec", ["libgsm_ms", "g723_1"])
 def test_music_on_hold_gives_no_segment(codec, data_folder, tmp_path):
-    need("ffmpeg")
+    need_program("ffmpeg")
     for piece in sorted(data_folder.glob("music/*.opus")):
         line = "-af", "highpass=300,lowpass=3400,volume=0.5", "-ar", "8000", "-c:a", codec
         rate = ("-b:a", "6300") if codec == "g723_1" else ()

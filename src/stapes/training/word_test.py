@@ -3,8 +3,8 @@
 ``word_test.opus`` holds 200 words, one every 0.8 s, cut and levelled. Both sources are CC BY 4.0:
 130 are from Speech Commands (Pete Warden, Google), and 70 from Arabic Speech Commands (Abdulkader
 Ghandoura, Farouk Hjabo and Oumayma Al Dakkak). Syllables cut from a user's own talk will not do, as
-a model that has learned that talk still finds them when it has lost one real word in eight. No weight
-is trained on these.
+a model that has learned that talk still finds them when it has lost one real word in eight. No
+weight is trained on these.
 """
 
 from functools import cache
