@@ -5,10 +5,10 @@ from random_models import random_frugal_model, random_streaming_model, random_wi
 from stapes.model import shipped_models
 from stapes.model_file import encode
 
-# Between them: every frontend, a settled output, both weight sizes, odd widths, even taps,
+# Between them: every frontend, one to three outputs, both weight sizes, odd widths, even taps,
 # and overlapping windows.
 RANDOM_MODELS = {
-    "streaming": lambda: random_streaming_model(1, settled_steps=6),
+    "streaming": lambda: random_streaming_model(1, settled_steps=6, second_look_steps=32),
     "frugal": lambda: random_frugal_model(7),
     "streaming-int4": lambda: random_streaming_model(2, 7, (1, 3), taps=3, bits=4, bands=24),
     "window": lambda: random_window_model(3),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from audio_files import write_wav
 from mulaw import roughly_mulaw
 from shell import shell
 from tools import need_program
@@ -22,14 +23,16 @@ def code_blocks(page, language):
 
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.load` is deprecated")
-@pytest.mark.parametrize(("index", "target"), list(enumerate(["onnx", "torchscript"])))
-def test_the_python_snippets(index, target, talk_and_silence, tmp_path, monkeypatch):
+def test_the_python_snippets(talk_and_silence, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    export_model("tiny", target, "out")
-    names = {"audio": talk_and_silence / np.float32(32768)}
-    exec(code_blocks("export.md", "python")[index], names)
-    engine = live_probabilities("tiny", talk_and_silence)
-    assert np.abs(names["probabilities"] - engine).mean() < 0.03
+    write_wav("talk.mp3", talk_and_silence)
+    engine, names = live_probabilities("tiny", talk_and_silence), {}
+    for target, code in zip(
+        ["onnx", "torchscript"], code_blocks("export.md", "python"), strict=True
+    ):
+        export_model("tiny", target, "out")
+        exec(code, names)
+        assert np.abs(names.pop("probabilities") - engine).mean() < 0.03
 
 
 def test_the_slot_snippet(talk_and_silence, tmp_path, monkeypatch):
@@ -62,7 +65,8 @@ def test_the_tflite_snippet_turns_logits_into_events(tmp_path):
     printed = subprocess.check_output(script, shell=True, cwd=tmp_path)
     started, start, ended, end = map(int, printed.split())
     assert (started, ended) == (1, 0)
-    assert 0 <= 16384 - start == end - 32768 < 4000
+    pads = stapes.SegmenterSettings().packed(512)
+    assert (start, end) == (16384 - pads.pad_start_samples, 32768 + pads.pad_end_samples)
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ from stapes.model_file import decode
 from stapes.model_file.features import frontend_bytes
 
 # The engine's files whose work the interpreter does.
-_NETWORK_FILES = re.compile("detector|scorer|model|network|causal|centred|layer|int4")
+_NETWORK_FILES = re.compile("detector|scorer|model|network|causal|centred|layer|int4|gate")
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:

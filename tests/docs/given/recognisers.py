@@ -12,10 +12,11 @@ import pytest
 real = pytest.importorskip("faster_whisper")
 
 
-def transcribe(audio, *, clip_timestamps):
+def transcribe(audio, *, clip_timestamps, word_timestamps):
     assert audio.dtype == "float32" and abs(audio).max() <= 1
     assert all(0 < clip["end"] - clip["start"] <= 30 for clip in clip_timestamps)
-    return [SimpleNamespace(**clip, text="words") for clip in clip_timestamps], None
+    words = [SimpleNamespace(**clip, word="word") for clip in clip_timestamps]
+    return [SimpleNamespace(words=words)], None
 
 
 stand_in = SimpleNamespace(
