@@ -12,12 +12,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from faster_whisper import BatchedInferencePipeline, WhisperModel
+from faster_whisper import WhisperModel
 
 import stapes
 from stapes.audio import read_mono
 
-SETTINGS = {"pad_seconds": 0.4, "max_segment_seconds": 30}
+SETTINGS = {"pad_seconds": 0.3, "max_segment_seconds": 30}
 CUE_SECONDS, CUE_CHARACTERS, PAUSE_SECONDS = 7, 80, 0.5
 
 
@@ -35,13 +35,8 @@ def transcribe(
 ) -> Iterator[Text]:
     """Each word, with its times in the recording. The first chunk settles an unknown language."""
     for chunk in chunks:
-        parts, heard = BatchedInferencePipeline(whisper).transcribe(
-            chunk.audio.astype("float32") / 32768,
-            language=language,
-            clip_timestamps=[{"start": 0, "end": chunk.duration}],  # or it would run Silero too
-            word_timestamps=True,
-            **options,
-        )
+        audio = chunk.audio.astype("float32") / 32768
+        parts, heard = whisper.transcribe(audio, language, word_timestamps=True, **options)
         language = heard.language
         for word in (word for part in parts for word in part.words):
             yield Text(*chunk.source_span(word.start, word.end), word.word)

@@ -1,9 +1,10 @@
 """Feeding Whisper.
 
 Whisper is `openai/whisper-tiny` from the model hub, run by faster-whisper in INT8 on one thread,
-with greedy decoding, word times and at most 200 tokens for a chunk. Stapes feeds it as
-[the subtitles example](../../examples/subtitles.py) does. Silero is faster-whisper's own, in its
-batched pipeline at its defaults. With no detector, `WhisperModel.transcribe` hears everything.
+with greedy decoding, word times, no prompt from earlier text and at most 200 tokens a call. Stapes
+feeds `WhisperModel.transcribe` as [the subtitles example](../../examples/subtitles.py) does. Silero
+is faster-whisper's own, at its defaults: `vad_filter=True` in that same call, and in the batched
+pipeline, which also decodes differently. With no detector, that same call hears everything.
 
 The English clips of TEN VAD's test set are put in a random order, 3 to 25 s apart. Held-out noise,
 music, or laughs and coughs fill the pauses. That is done in five conditions, and a sixth recording
@@ -24,10 +25,10 @@ from time import process_time
 from benchmarks.frame import Bench, Table, machine
 from benchmarks.recognisers.recordings import RATE, Samples, recordings, sounds_in
 from benchmarks.recognisers.scoring import HEADER, Score, cells, english_clips, more_lost, score
-from benchmarks.recognisers.whisper import Transcript, Whisper
+from benchmarks.recognisers.whisper import Transcript, Whisper, our_chunks, silero_chunk_count
 from stapes.audio import find_audio
 
-SILERO = "faster-whisper's Silero"
+SILERO = "Silero"
 
 
 def measure(bench: Bench) -> Iterator[Table]:
@@ -35,10 +36,14 @@ def measure(bench: Bench) -> Iterator[Table]:
     sounds = sounds_in(**{kind: bench.test_set(kind) for kind in ("noise", "music", "vocal")})
     whisper = Whisper(bench)
     made = list(recordings(english_clips(bench, whisper, talk), sounds))
-    peers = {SILERO: whisper.with_silero, "No detector": whisper.alone}
+    peers = {
+        SILERO: whisper.with_silero,
+        "Silero, batched": whisper.with_silero_batched,
+        "No detector": whisper.alone,
+    }
+    models = bench.chosen_models or ["base"]
     detectors: dict[str, Callable[[Samples], Transcript]] = {
-        f"`{model}`": partial(whisper.with_stapes, model=model)
-        for model in bench.chosen_models or ["base"]
+        f"`{model}`": partial(whisper.with_stapes, model=model) for model in models
     }
     scores: dict[str, list[Score]] = {}
     seconds = {}
@@ -66,9 +71,18 @@ def measure(bench: Bench) -> Iterator[Table]:
         ["Model", "More words lost"],
         [[name, more_lost(scores[name], scores[SILERO])] for name in detectors],
     )
+    audio = [recording.samples for recording in made]
+    ours = [[f"`{m}`", sum(len(our_chunks(x, model=m)) for x in audio)] for m in models]
+    theirs = bench.cached(lambda: sum(map(silero_chunk_count, audio)), "chunks", whisper.key, audio)
+    yield Table(
+        "Chunks",
+        "Before Whisper hears them. Where it stops early in a chunk, it is called again on the rest.",
+        ["Detector", "Chunks"],
+        [*ours, ["Silero, batched", theirs]],
+    )
     yield Table(
         "By condition",
-        "Where Whisper writes nothing for a chunk of a peer's, that chunk is not counted.",
+        "",
         ["Recording", "Detector", *HEADER],
         [
             [recording.name, name, *cells([each[index]])]

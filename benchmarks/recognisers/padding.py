@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.frame import ROOT, Bench, Table
 from benchmarks.recognisers.recordings import recordings, sounds_in
 from benchmarks.recognisers.scoring import HEADER, cells, english_clips, more_lost, score
-from benchmarks.recognisers.whisper import Transcript, Whisper
+from benchmarks.recognisers.whisper import Transcript, Whisper, our_chunks, silero_chunk_count
 
 DATA = ROOT / "tests" / "data"
 
@@ -26,13 +26,14 @@ def main() -> None:
     silero = []
     for each in made:
         job = partial(whisper.with_silero, each.samples)
-        transcript = Transcript(*bench.cached(job, "silero", whisper.key, each.samples))
+        transcript = Transcript(*bench.cached(job, "Silero", whisper.key, each.samples))
         silero.append(score(each, transcript))
-    rows = [["Silero", *cells(silero), ""]]
-    for pad in map(float, sys.argv[1:] or ["0.1", "0.2", "0.4", "0.8"]):
+    rows = [["Silero", *cells(silero), sum(silero_chunk_count(each.samples) for each in made), ""]]
+    for pad in map(float, sys.argv[1:] or ["0.1", "0.2", "0.3", "0.5"]):
         ours = [score(each, whisper.with_stapes(each.samples, pad_seconds=pad)) for each in made]
-        rows.append([f"{pad:g} s", *cells(ours), more_lost(ours, silero)])
-    print(Table("", "", ["Padding", *HEADER, "More words lost"], rows).grid())
+        chunks = sum(len(our_chunks(each.samples, pad_seconds=pad)) for each in made)
+        rows.append([f"{pad:g} s", *cells(ours), chunks, more_lost(ours, silero)])
+    print(Table("", "", ["Padding", *HEADER, "Chunks", "More words lost"], rows).grid())
 
 
 if __name__ == "__main__":

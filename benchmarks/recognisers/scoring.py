@@ -14,7 +14,7 @@ from benchmarks.recognisers.whisper import Transcript, Whisper
 from stapes.audio import read_mono
 
 MARGIN_SECONDS = 0.5
-HEADER = ["Word errors", "Words lost", "Invented words", "Chunks"]
+HEADER = ["Word errors", "Words lost", "Invented words", "Whisper calls"]
 
 
 class Score(NamedTuple):
@@ -23,16 +23,17 @@ class Score(NamedTuple):
     lost: list[int]
     """Of each clip."""
     invented: int
-    chunks: int
+    calls: int
 
 
 def english_clips(bench: Bench, whisper: Whisper, paths: Iterable[Path]) -> list[Clip]:
-    """Each with Whisper's own transcript. Those that it writes in another script are left out."""
+    """Each with Whisper's own transcript. Left out are those in another script, and loops."""
     clips = []
     for samples in map(read_mono, paths):
-        text = bench.cached(partial(whisper.clean, samples), "clean", whisper.key, samples)
-        if text.isascii() and _words(text):
-            clips.append(Clip(samples, _words(text)))
+        text = bench.cached(partial(whisper.clean, samples), "clean clip", whisper.key, samples)
+        words = _words(text)
+        if text.isascii() and len(set(words)) > len(words) / 3:
+            clips.append(Clip(samples, words))
     return clips
 
 
@@ -52,14 +53,14 @@ def score(recording: Recording, transcript: Transcript) -> Score:
                 start - MARGIN_SECONDS < time < end + MARGIN_SECONDS
                 for start, end, _ in recording.said
             )
-    return Score(len(said), len(edits), lost, invented, transcript.chunks)
+    return Score(len(said), len(edits), lost, invented, transcript.calls)
 
 
 def cells(scores: Sequence[Score]) -> list[str]:
     """The figures of ``HEADER``, over all of ``scores``."""
     words = sum(each.words for each in scores)
     wrong = sum(each.errors for each in scores), sum(sum(each.lost) for each in scores)
-    counts = sum(each.invented for each in scores), sum(each.chunks for each in scores)
+    counts = sum(each.invented for each in scores), sum(each.calls for each in scores)
     return [*(f"{n / words:.1%}" if words else "n/a" for n in wrong), *map(str, counts)]
 
 

@@ -1,11 +1,13 @@
 """Whisper behind each detector, with the same decoding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
+from numpy.typing import NDArray
 
 import stapes
 from benchmarks.frame import Bench, Unavailable
@@ -21,9 +23,13 @@ DECODING: dict[str, Any] = {
 }
 
 
+Word = tuple[float, float, str]
+
+
 class Transcript(NamedTuple):
-    words: list[tuple[float, float, str]]
-    chunks: int
+    words: list[Word]
+    calls: int
+    """Of Whisper's encoder, each on 30 s."""
 
 
 class Whisper:
@@ -47,33 +53,56 @@ class Whisper:
 
     def clean(self, samples: Samples) -> str:
         """A short clip's text, in whatever language it is."""
-        whole = [{"start": 0, "end": len(samples) / RATE}]
-        parts = self._batched(samples, clip_timestamps=whole, multilingual=True)
+        parts, _ = self._model.transcribe(_floats(samples), multilingual=True, **DECODING)
         return "".join(part.text for part in parts)
 
     def with_stapes(self, samples: Samples, **settings: Any) -> Transcript:
-        from examples.subtitles import SETTINGS, transcribe
+        from examples.subtitles import transcribe
 
-        segments = stapes.detect(samples, RATE, **SETTINGS | settings)
-        chunks = stapes.pack_speech(samples, RATE, segments)
-        return Transcript(list(transcribe(self._model, chunks, **DECODING)), len(chunks))
+        return self._counted(transcribe(self._model, our_chunks(samples, **settings), **DECODING))
 
     def with_silero(self, samples: Samples) -> Transcript:
-        return _transcript(self._batched(samples, word_timestamps=True, batch_size=1))
+        return self._counted(_words(self._model, samples, vad_filter=True))
 
-    def alone(self, samples: Samples) -> Transcript:
-        audio = samples / np.float32(32768)
-        return _transcript(self._model.transcribe(audio, word_timestamps=True, **DECODING)[0])
-
-    def _batched(self, samples: Samples, **options: Any) -> Any:
+    def with_silero_batched(self, samples: Samples) -> Transcript:
         from faster_whisper import BatchedInferencePipeline
 
-        pipeline = BatchedInferencePipeline(self._model)
-        return pipeline.transcribe(samples / np.float32(32768), **DECODING, **options)[0]
+        return self._counted(_words(BatchedInferencePipeline(self._model), samples, batch_size=1))
+
+    def alone(self, samples: Samples) -> Transcript:
+        return self._counted(_words(self._model, samples, vad_filter=False))
+
+    def _counted(self, words: Iterator[Word]) -> Transcript:
+        with patch.object(self._model, "encode", wraps=self._model.encode) as encode:
+            return Transcript(
+                [(float(a), float(b), text) for a, b, text in words], encode.call_count
+            )
 
 
-def _transcript(lazy_parts: Iterable[Any]) -> Transcript:
-    """The parts of one chunk share a ``seek``."""
-    parts = list(lazy_parts)
-    words = [(float(w.start), float(w.end), w.word) for part in parts for w in part.words]
-    return Transcript(words, len({part.seek for part in parts}))
+def our_chunks(samples: Samples, **settings: Any) -> list[stapes.SpeechChunk]:
+    """As the subtitles example makes them, but for ``settings``."""
+    from examples.subtitles import SETTINGS
+
+    return stapes.pack_speech(samples, RATE, stapes.detect(samples, RATE, **SETTINGS | settings))
+
+
+def silero_chunk_count(samples: Samples) -> int:
+    """Of the chunks that faster-whisper's batched pipeline makes at its defaults."""
+    from faster_whisper.vad import VadOptions, collect_chunks, get_speech_timestamps
+
+    audio, options = (
+        _floats(samples),
+        VadOptions(max_speech_duration_s=30, min_silence_duration_ms=160),
+    )
+    chunks, _ = collect_chunks(audio, get_speech_timestamps(audio, options), max_duration=30)
+    return sum(len(chunk) > 0 for chunk in chunks)
+
+
+def _words(recogniser: Any, samples: Samples, **options: Any) -> Iterator[Word]:
+    parts, _ = recogniser.transcribe(_floats(samples), word_timestamps=True, **DECODING, **options)
+    for part in parts:
+        yield from ((word.start, word.end, word.word) for word in part.words)
+
+
+def _floats(samples: Samples) -> NDArray[np.float32]:
+    return samples / np.float32(32768)

@@ -12,18 +12,13 @@ import pytest
 real = pytest.importorskip("faster_whisper")
 
 
-def transcribe(audio, *, clip_timestamps, word_timestamps):
-    assert audio.dtype == "float32" and abs(audio).max() <= 1
-    assert all(0 < clip["end"] - clip["start"] <= 30 for clip in clip_timestamps)
-    words = [SimpleNamespace(**clip, word="word") for clip in clip_timestamps]
-    return [SimpleNamespace(words=words)], None
+def transcribe(audio, *, word_timestamps):
+    assert audio.dtype == "float32" and abs(audio).max() <= 1 and len(audio) <= 30 * 16_000
+    return [SimpleNamespace(words=[SimpleNamespace(start=0.5, end=1.0, word="word")])], None
 
 
-stand_in = SimpleNamespace(
-    WhisperModel=mock.create_autospec(real.WhisperModel),
-    BatchedInferencePipeline=mock.create_autospec(real.BatchedInferencePipeline),
-)
-stand_in.BatchedInferencePipeline.return_value.transcribe.side_effect = transcribe
+stand_in = SimpleNamespace(WhisperModel=mock.create_autospec(real.WhisperModel))
+stand_in.WhisperModel.return_value.transcribe.side_effect = transcribe
 
 
 def import_for_the_page(name, *details):
