@@ -17,7 +17,7 @@ from faster_whisper import WhisperModel
 import stapes
 from stapes.audio import read_mono
 
-SETTINGS = {"pad_seconds": 0.3, "max_segment_seconds": 30}
+SETTINGS: dict[str, Any] = {"pad_seconds": 0.3, "max_segment_seconds": 30}
 CUE_SECONDS, CUE_CHARACTERS, PAUSE_SECONDS = 7, 80, 0.5
 
 
@@ -76,7 +76,7 @@ def main() -> None:
     if not chunks:
         sys.exit(f"{arguments.recording}: no speech, so no subtitles")
     whisper = WhisperModel(arguments.recogniser, compute_type="auto")
-    sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     for number, cue in enumerate(cues(transcribe(whisper, chunks, arguments.language)), 1):
         print(f"{number}\n{clock(cue.start)} --> {clock(cue.end)}\n{' '.join(cue.text.split())}\n")
 

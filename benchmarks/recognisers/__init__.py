@@ -76,7 +76,7 @@ def measure(bench: Bench) -> Iterator[Table]:
     theirs = bench.cached(lambda: sum(map(silero_chunk_count, audio)), "chunks", whisper.key, audio)
     yield Table(
         "Chunks",
-        "Before Whisper hears them. Where it stops early in a chunk, it is called again on the rest.",
+        "Before Whisper hears them. If it stops early in a chunk, it is called on the rest.",
         ["Detector", "Chunks"],
         [*ours, ["Silero, batched", theirs]],
     )

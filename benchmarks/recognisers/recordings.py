@@ -74,7 +74,8 @@ def _medley(
 ) -> NDArray[np.float64]:
     parts = []
     while length > 0:
-        sound = _at_level(read_mono(paths[random.integers(len(paths))]), random.uniform(*levels))
+        path = paths[int(random.integers(len(paths)))]
+        sound = _at_level(read_mono(path), random.uniform(*levels))
         start = random.integers(max(len(sound) - length, 0) + 1)
         parts.append(sound[start : start + length])
         length -= len(parts[-1])

@@ -105,4 +105,4 @@ def _words(recogniser: Any, samples: Samples, **options: Any) -> Iterator[Word]:
 
 
 def _floats(samples: Samples) -> NDArray[np.float32]:
-    return samples / np.float32(32768)
+    return samples.astype(np.float32) / np.float32(32768)

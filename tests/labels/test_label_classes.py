@@ -143,6 +143,7 @@ def test_a_transcript_or_a_speaker_is_speech(read, file):
         (alternating("is_silence", 0, 1), 2),
         (alternating("what", "Sprache", "noise"), 3),
         (alternating("speaker", "Ann", ""), 2),
+        (table("segment", 0.1, 0.9, 0.2), 2),
         (alternating("speaker,background", "Ann,music", "Bo,noise"), 2),
         (alternating("label,type", "S,speech", "N,speech"), 2),
         (alternating("label", "", "noise"), 3),

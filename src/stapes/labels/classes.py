@@ -23,6 +23,7 @@ _NOT_SPEECH = re.compile(
 )
 _YES = re.compile(r"1([.,]0*)?|y|yes|t|true", re.IGNORECASE)
 _NO = re.compile(r"0([.,]0*)?|n|no|f|false", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.*[_-]|[^\W\d]+ ?)?\d+")
 _CHANNEL = re.compile(r"\d+|[ABLR]|left|right|mono", re.IGNORECASE)
 _ALIGNERS_MARK = re.compile(r"sil|sp|non?\Wspeech|[\[<({].*", re.IGNORECASE)
 
@@ -88,7 +89,7 @@ class _Column:
         if self.is_remark and len(self.values) == 1:
             return self.meanings[self.labels[0]] is None
         if _OF_ROW_NUMBERS.fullmatch(self.key) and len(self.values) == len(self.labels):
-            return all(self.meanings[v] is None and re.search(r"\d", v) for v in self.values)
+            return all(self.meanings[v] is None and _NUMBERED.fullmatch(v) for v in self.values)
         is_channel = _OF_CHANNELS.fullmatch(self.key) is not None
         return is_channel and all(map(_CHANNEL.fullmatch, self.values))
 
