@@ -18,6 +18,8 @@ import stapes
 from stapes.audio import read_mono
 
 SETTINGS: dict[str, Any] = {"pad_seconds": 0.3, "max_segment_seconds": 30}
+TAIL_SECONDS = 0.7
+"""So little is left of a chunk only after its last word. Whisper would spend a call on it."""
 CUE_SECONDS, CUE_CHARACTERS, PAUSE_SECONDS = 7, 80, 0.5
 
 
@@ -38,8 +40,10 @@ def transcribe(
         audio = chunk.audio.astype("float32") / 32768
         parts, heard = whisper.transcribe(audio, language, word_timestamps=True, **options)
         language = heard.language
-        for word in (word for part in parts for word in part.words):
-            yield Text(*chunk.source_span(word.start, word.end), word.word)
+        for part in parts:
+            yield from (Text(*chunk.source_span(w.start, w.end), w.word) for w in part.words)
+            if part.end > chunk.duration - TAIL_SECONDS:
+                break
 
 
 def cues(words: Iterable[Text]) -> list[Text]:

@@ -29,7 +29,7 @@ def main() -> None:
         transcript = Transcript(*bench.cached(job, "Silero", whisper.key, each.samples))
         silero.append(score(each, transcript))
     rows = [["Silero", *cells(silero), sum(silero_chunk_count(each.samples) for each in made), ""]]
-    for pad in map(float, sys.argv[1:] or ["0.1", "0.2", "0.3", "0.5"]):
+    for pad in map(float, sys.argv[1:] or ["0.12", "0.3", "0.5"]):
         ours = [score(each, whisper.with_stapes(each.samples, pad_seconds=pad)) for each in made]
         chunks = sum(len(our_chunks(each.samples, pad_seconds=pad)) for each in made)
         rows.append([f"{pad:g} s", *cells(ours), chunks, more_lost(ours, silero)])

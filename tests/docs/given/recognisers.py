@@ -14,7 +14,8 @@ real = pytest.importorskip("faster_whisper")
 
 def transcribe(audio, *, word_timestamps):
     assert audio.dtype == "float32" and abs(audio).max() <= 1 and len(audio) <= 30 * 16_000
-    return [SimpleNamespace(words=[SimpleNamespace(start=0.5, end=1.0, word="word")])], None
+    word = SimpleNamespace(start=0.5, end=1.0, word="word")
+    return [SimpleNamespace(end=1.0, words=[word])], None
 
 
 stand_in = SimpleNamespace(WhisperModel=mock.create_autospec(real.WhisperModel))
