@@ -3,11 +3,11 @@
 Whisper is `openai/whisper-tiny` from the model hub, run by faster-whisper in INT8 on one thread,
 with greedy decoding, word times, no prompt from earlier text and at most 200 tokens a call. Stapes
 feeds `WhisperModel.transcribe` as [the subtitles example](../../examples/subtitles.py) does. Silero
-is faster-whisper's own, at its defaults: `vad_filter=True` in that same call, and in the batched
-pipeline, which also decodes differently. With no detector, that same call hears everything.
+is faster-whisper's own, at its defaults: `vad_filter=True` in that same call. With no detector, that
+call hears everything.
 
-The English clips of TEN VAD's test set are put in a random order, 3 to 25 s apart. Held-out noise,
-music, or laughs and coughs fill the pauses. That is done in five conditions, and a sixth recording
+The English clips of TEN VAD's test set are put in a random order, 3 to 17 s apart. Held-out noise,
+music, or laughs and coughs fill the pauses. That is done in four conditions, and a fifth recording
 has no talk. The truth is model-labelled: it is the same Whisper's transcript of each clean clip.
 
 **Word errors** are the edits that turn the transcript into the truth, as a share of its words.
@@ -36,11 +36,7 @@ def measure(bench: Bench) -> Iterator[Table]:
     sounds = sounds_in(**{kind: bench.test_set(kind) for kind in ("noise", "music", "vocal")})
     whisper = Whisper(bench)
     made = list(recordings(english_clips(bench, whisper, talk), sounds))
-    peers = {
-        SILERO: whisper.with_silero,
-        "Silero, batched": whisper.with_silero_batched,
-        "No detector": whisper.alone,
-    }
+    peers = {SILERO: whisper.with_silero, "No detector": whisper.alone}
     models = bench.chosen_models or ["base"]
     detectors: dict[str, Callable[[Samples], Transcript]] = {
         f"`{model}`": partial(whisper.with_stapes, model=model) for model in models
@@ -78,7 +74,7 @@ def measure(bench: Bench) -> Iterator[Table]:
         "Chunks",
         "Before Whisper hears them. If it stops early in a chunk, it is called on the rest.",
         ["Detector", "Chunks"],
-        [*ours, ["Silero, batched", theirs]],
+        [*ours, ["faster-whisper's batched pipeline", theirs]],
     )
     yield Table(
         "By condition",

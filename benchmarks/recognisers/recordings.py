@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from stapes.audio import find_audio, read_mono
 
 RATE = 16_000
-PAUSE_SECONDS = (3, 25)
+PAUSE_SECONDS = (3, 17)
 SOUND_DB = (-36, -24)
 HISS_DB = -66
 CONDITIONS: dict[str, tuple[int, str | None, int]] = {
     "Quiet room": (-26, None, 0),
     "Faint talk": (-46, None, 0),
-    "Noise 15 dB down": (-26, "noise", -41),
-    "Noise 5 dB down": (-26, "noise", -31),
+    "Noise 10 dB down": (-26, "noise", -36),
     "Music 10 dB down": (-26, "music", -36),
 }
 """The talk's level, and what plays throughout at which level. All are in dB of full scale."""

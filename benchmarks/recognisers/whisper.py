@@ -64,11 +64,6 @@ class Whisper:
     def with_silero(self, samples: Samples) -> Transcript:
         return self._counted(_words(self._model, samples, vad_filter=True))
 
-    def with_silero_batched(self, samples: Samples) -> Transcript:
-        from faster_whisper import BatchedInferencePipeline
-
-        return self._counted(_words(BatchedInferencePipeline(self._model), samples, batch_size=1))
-
     def alone(self, samples: Samples) -> Transcript:
         return self._counted(_words(self._model, samples, vad_filter=False))
 
