@@ -39,7 +39,7 @@ def test_the_slot_snippet(talk_and_silence, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     export_model("base", "silero-onnx", "out")
     names = {"audio": talk_and_silence / np.float32(32768)}
-    exec(code_blocks("silero-file.md", "python")[-1], names)
+    exec(code_blocks("switching.md", "python")[-1], names)
     engine = live_probabilities("base", talk_and_silence, 512)
     assert np.abs(names["probabilities"] - engine).mean() < 0.03
 

@@ -18,8 +18,8 @@ from stapes.model import Model
 from stapes.model_file import decode
 from stapes.model_file.features import frontend_bytes
 
-# The engine's files whose work the interpreter does.
-_NETWORK_FILES = re.compile("detector|scorer|model|network|causal|centred|layer|int4|gate")
+# The engine's files whose work the interpreter does, and those that only they use.
+_NETWORK_FILES = re.compile("detector|scorer|gate|sleep|model|network|causal|centred|layer|int4")
 
 
 def export_files(model: Model, prefix: str) -> dict[str, bytes]:
