@@ -72,7 +72,8 @@ def main() -> None:
         from benchmarks._sets.fetch import fetch
 
         sys.exit("\n".join(fetch(sets)) or None)
-    bench, problems = Bench(sets, corpus, cache, options.model), []
+    bench = Bench(sets, corpus, cache, options.model)
+    problems: list[str] = []
     skipped: list[str] = []
     for name in [] if options.pages else options.names or benchmark_names():
         start = time.monotonic()

@@ -127,7 +127,7 @@ TRADE: Columns = {
     "False segments at 97% of words": lambda d: (
         str(d.at_97_of_words.false_segments) if d.at_97_of_words else "never"
     ),
-    "At `min_evidence`": lambda d: _show(d.at_97_of_words and d.at_97_of_words.min_evidence),
+    "At `min_evidence`": lambda d: _show(t.min_evidence if (t := d.at_97_of_words) else None),
 }
 RANKING: Columns = {
     **_by_set(lambda figures: _show(figures.auc), "Dev AUC"),

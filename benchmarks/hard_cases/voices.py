@@ -77,7 +77,8 @@ def _steadiest_cycle(audio: Audio) -> tuple[float, int, int]:
 
 def _held_vowels(talk: Talk) -> Talk:
     """In each stretch of speech of a second or more, one vowel lasts 0.8 s, with some tremor."""
-    audio, parts, spans, done = talk.samples.astype(np.float64), [], [], 0
+    audio, parts, done = talk.samples.astype(np.float64), [], 0
+    spans: list[tuple[float, float]] = []
     tremor = 1 + 0.02 * np.sin(2 * np.pi * 5 * np.arange(_HELD_SAMPLES) / SAMPLE_RATE)
     for start, end in (span for span in talk.speech if span[1] - span[0] >= 1):
         first, last = round((start + 0.3) * SAMPLE_RATE), round((end - 0.2) * SAMPLE_RATE)

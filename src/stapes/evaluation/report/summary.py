@@ -277,7 +277,7 @@ class _View:
             _Column(f"AUC, {variant}", [mean.robustness.get(variant) for mean in self.means])
             for variant in SWEEP
         )
-        rows = []
+        rows: list[list[str]] = []
         for column in (
             *(*self.brief(), *self.accuracy(), *self.operating_points(), *self.segments()),
             *(*self.false_alarms(), *self.delays(), *self.words(), *degraded),
