@@ -60,9 +60,8 @@ def runs_of_seed(seed: int) -> list[Run]:
     uniform, plain = {"stages.0.search": None}, {"stages.0.angle": None}
     scratch = {"stages.0": {"kind": "reset"}, "stages.1.teacher_weight": 0, "stages.1.kind": "fit"}
     uncalibrated = {"stages.3": None}
-    by_frames = {"stages.3": {"kind": "calibrate", "false_alarms": 0.04}}  # as PulseVAD is
     return [
-        run("searched-2k", "kilo-2k", "kilo-81k", by_frames),
+        run("searched-2k", "kilo-2k", "kilo-81k"),
         run("searched-622", "kilo-622", "kilo-81k"),
         run("uniform-2k", "kilo-2k", "kilo-81k", uniform),
         run("scratch-2k", "kilo-2k", two, scratch),

@@ -246,7 +246,7 @@ def test_a_models_segments_are_those_of_detect(report, tmp_path, monkeypatch, co
     monkeypatch.setattr(recordings, "BLOCK_SAMPLES", 16_000)
     (tmp_path / "hum/e.wav").write_bytes(wav_bytes(conversation[:-77]))
     (tmp_path / "strict").write_bytes(
-        encode(random_streaming_model(1, **TWO_LOOKS, min_evidence=0.2))
+        encode(random_streaming_model(1, **TWO_LOOKS, min_evidence=0.05))
     )
     threshold = np.quantile(stapes.probabilities("hum/e.wav", model="strict").values, 0.8).item()
     options = {"model": "strict", "start_threshold": threshold}

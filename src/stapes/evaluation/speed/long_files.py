@@ -30,10 +30,11 @@ def write_long_mp3(path: Path, samples: Samples, seconds: float) -> float:
     """The same at 128 kbit/s. An MP3 file is a row of frames, so the piece is coded only once."""
     encoder = av.AudioCodecContext.create("libmp3lame", "w")
     encoder.sample_rate, encoder.layout, encoder.format = RATE, "stereo", "s16p"
-    encoder.bit_rate = 128_000
+    # At a constant rate, PyAV 19.2 cannot flush this encoder.
+    encoder.bit_rate, encoder.options = 128_000, {"abr": "1"}
     frame = av.AudioFrame.from_ndarray(_stereo_piece(samples).T.copy(), "s16p", "stereo")
     frame.sample_rate = RATE
-    packets = encoder.encode(frame)  # Flushing it fails at some lengths.
+    packets = [*encoder.encode(frame), *encoder.encode(None)]
     piece_seconds = len(packets) * _MP3_FRAME_SAMPLES / RATE
     repeats = math.ceil(seconds / piece_seconds)
     with path.open("wb") as file:
