@@ -82,9 +82,7 @@ def _held_vowels(talk: Talk) -> Talk:
     tremor = 1 + 0.02 * np.sin(2 * np.pi * 5 * np.arange(_HELD_SAMPLES) / SAMPLE_RATE)
     for start, end in (span for span in talk.speech if span[1] - span[0] >= 1):
         first, last = round((start + 0.3) * SAMPLE_RATE), round((end - 0.2) * SAMPLE_RATE)
-        alike, offset, period = (
-            _steadiest_cycle(audio[first:last])
-        )
+        alike, offset, period = _steadiest_cycle(audio[first:last])
         if alike > 0.9:
             at = first + offset
             held = np.interp(tremor.cumsum(), range(period), audio[at:][:period], period=period)
