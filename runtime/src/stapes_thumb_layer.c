@@ -47,27 +47,6 @@
     "   rev16   r0, r0\n"                                                                          \
     OUTER_WEIGHTS(total, "r5", "r6")
 
-/* stapes_requantize(). r1: multipliers. r2: shifts. r3: output. r4: twice the zero point, plus 1. */
-#define FINISH(total, offset)                                                                      \
-    "   mov     r5, " total "\n"                                                                   \
-    "   ldrb    r6, [r1, #" offset "]\n"                                                           \
-    "   muls    r5, r6\n"                                                                          \
-    "   adds    r5, #128\n"                                                                        \
-    "   asrs    r6, r5, #31\n"                                                                     \
-    "   asrs    r5, r5, #8\n"                                                                      \
-    "   adds    r6, r5\n"                                                                          \
-    "   adds    r5, r6\n"                                                                          \
-    "   ldrb    r6, [r2, #" offset "]\n"                                                           \
-    "   asrs    r5, r6\n"                                                                          \
-    "   adds    r5, r4\n"                                                                          \
-    "   asrs    r5, r5, #1\n"                                                                      \
-    "   sxtb    r6, r5\n"                                                                          \
-    "   cmp     r6, r5\n"                                                                          \
-    "   beq     9f\n"                                                                              \
-    "   asrs    r6, r5, #31\n"                                                                     \
-    "   eors    r6, r0\n"                                                                          \
-    "9: strb    r6, [r3, #" offset "]\n"
-
 /* lr is the first of the four channels, r1 walks the weights, and r2 walks on until it meets ip. */
 STAPES_FOUR_CHANNELS_AT_A_TIME {
     __asm__("   .syntax unified\n"
@@ -156,17 +135,43 @@ STAPES_FOUR_CHANNELS_AT_A_TIME {
             "   ldr     r1, " SCALES
             "   add     r1, lr\n"
             "   ldr     r7, " WIDTH
-            "   adds    r2, r1, r7\n"
             "   ldr     r3, " OUTPUT
             "   add     r3, lr\n"
             "   ldr     r4, " ZERO_POINT
             "   adds    r4, r4\n"
             "   adds    r4, #1\n"
+            "   mov     r0, r8\n"
+            "   mov     r2, r9\n"
+            "   mov     r5, r10\n"
+            "   mov     r6, r11\n"
+            "   push    {r0, r2, r5, r6}\n"
             "   movs    r0, #127\n"
-            FINISH("r8", "0")
-            FINISH("r9", "1")
-            FINISH("r10", "2")
-            FINISH("r11", "3")
+
+            /* stapes_requantize() of each total. r1: its multiplier, whose shift is r7 further on.
+             * r3: the output. r4: twice the zero point, plus 1. */
+            "10: pop    {r5}\n"
+            "   ldrb    r6, [r1]\n"
+            "   muls    r5, r6\n"
+            "   adds    r5, #128\n"
+            "   asrs    r6, r5, #31\n"
+            "   asrs    r5, r5, #8\n"
+            "   adds    r6, r5\n"
+            "   adds    r5, r6\n"
+            "   ldrb    r6, [r1, r7]\n"
+            "   asrs    r5, r6\n"
+            "   adds    r5, r4\n"
+            "   asrs    r5, r5, #1\n"
+            "   sxtb    r6, r5\n"
+            "   cmp     r6, r5\n"
+            "   beq     9f\n"
+            "   asrs    r6, r5, #31\n"
+            "   eors    r6, r0\n"
+            "9: strb    r6, [r3]\n"
+            "   adds    r1, #1\n"
+            "   adds    r3, #1\n"
+            "   lsls    r6, r3, #30\n"
+            "   bne     10b\n"
+
             "   movs    r6, r7\n"
             "   mov     r7, lr\n"
             "   adds    r7, #4\n"
