@@ -141,7 +141,7 @@ def _speech_kept(bench: Bench, models: Sequence[str]) -> Table:
         ]
         awake, asleep = _inside(stream, model), _inside(stream, model, sleep=True)
         starts = np.flatnonzero(np.diff(awake, prepend=False, append=False))
-        found = [asleep[start:end].any() for start, end in starts.reshape(-1, 2)]
+        found = np.array([asleep[start:end].any() for start, end in starts.reshape(-1, 2)])
         control = _inside(np.roll(stream, 64), model)[awake]
         kept = (f"{np.mean(each):.1%}" for each in (*shares, found, asleep[awake], control))
         rows.append([f"`{model}`", *kept])

@@ -61,9 +61,9 @@ STAPES_INLINE stapes_event *next_event(stapes_result *result) {
 }
 
 static void segment(stapes_detector *d, const stapes_step *step, stapes_result *result) {
-    result->event_count += (uint8_t)stapes_segmenter_push_looks(
-        &d->segmenter.it, step->values[STAPES_SETTLED], step->values[STAPES_SECOND_LOOK],
-        next_event(result));
+    result->event_count +=
+        (uint8_t)stapes_segmenter_push_looks(&d->segmenter.it, step->values[STAPES_SETTLED],
+                                             step->values[STAPES_SECOND_LOOK], next_event(result));
 }
 
 size_t stapes_detector_push(stapes_detector *d, const int16_t *samples, size_t count,
@@ -94,7 +94,8 @@ void stapes_detector_drop(stapes_detector *d, uint64_t samples, stapes_result *r
     }
     gap = samples + segment_unsettled(d, result);
     stapes_scorer_drop(scorer_of(d), samples);
-    result->event_count += (uint8_t)stapes_segmenter_drop(&d->segmenter.it, gap, next_event(result));
+    result->event_count +=
+        (uint8_t)stapes_segmenter_drop(&d->segmenter.it, gap, next_event(result));
 }
 
 void stapes_detector_flush(stapes_detector *d, stapes_result *result) {

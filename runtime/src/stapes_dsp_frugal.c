@@ -60,7 +60,7 @@ STAPES_NAKED void stapes_decimate(STAPES_DECIMATE_PARAMETERS) {
 
 #endif
 
-/* r1: the cosines, up which the first quarter of the frame walks by r8, and the second down. r3: the
+/* r1: the cosines, up which the frame's first quarter walks by r8, and the second down. r3: the
  * rounding half. r9: -1 and then 1. r10: a pair of 8192. r12: the end of the quarter. */
 STAPES_NAKED void stapes_join_halves(STAPES_JOIN_HALVES_PARAMETERS) {
     __asm__("   .syntax unified\n"

@@ -1,4 +1,5 @@
-/* A model file's layers, as src/stapes/model_file/README.md lays them out, and the kernels that run them. */
+/* A model file's layers, as src/stapes/model_file/README.md lays them out, and the kernels that run
+ * them. */
 #ifndef STAPES_LAYER_H
 #define STAPES_LAYER_H
 

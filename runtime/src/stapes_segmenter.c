@@ -44,7 +44,8 @@ static uint32_t saturating_sum(uint32_t a, uint32_t b) { return a + b < a ? UINT
 stapes_status stapes_segmenter_configure(stapes_segmenter *s, const stapes_settings *settings) {
     uint32_t start = settings->start_threshold, end = settings->end_threshold;
     uint32_t before = settings->pad_samples, after = before, limit = settings->max_segment_samples;
-    if (end == STAPES_AUTO) end = start > 2 * THRESHOLD_GAP ? start - THRESHOLD_GAP : (start + 1) / 2;
+    if (end == STAPES_AUTO)
+        end = start > 2 * THRESHOLD_GAP ? start - THRESHOLD_GAP : (start + 1) / 2;
     if (before == STAPES_AUTO_SAMPLES)
         before = settings->pad_start_samples, after = settings->pad_end_samples;
     if (end > start ||

@@ -71,7 +71,8 @@ static STAPES_NOINLINE int has_stirred(stapes_sleep *sleep) {
         band->mean += rise >> 4;
         band->spread += (size_of(rise) - band->spread) >> 4;
         if (!stapes_is_asleep(sleep)) band->at_rest = band->mean;
-        if (2 * band->spread > band->mean || 2 * size_of(band->mean - band->at_rest) > band->at_rest)
+        if (2 * band->spread > band->mean ||
+            2 * size_of(band->mean - band->at_rest) > band->at_rest)
             stirred = 1;
         if (band == sleep->bands + STAPES_SLEEP_BANDS - 1) return stirred;
         level = octave_level(sums, count);

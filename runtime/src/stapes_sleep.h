@@ -8,9 +8,9 @@
 #define STAPES_SLEEP_BANDS 4
 #define STAPES_CHECKED_SAMPLES 256 /* at the end of each step */
 
-/* A state is fit to be kept for the next word only once it is that of a quiet room. After the start,
- * the network takes this long to fill its memory. After speech, the frontend's peak level must fall
- * first, or the next word would seem faint beside it. */
+/* A state is fit to be kept for the next word only once it is that of a quiet room. After the
+ * start, the network takes this long to fill its memory. After speech, the frontend's peak level
+ * must fall first, or the next word would seem faint beside it. */
 #define STAPES_SETTLING_SAMPLES (112 * 512)
 #define STAPES_FORGETTING_SAMPLES (144 * 512)
 

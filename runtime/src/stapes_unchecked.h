@@ -7,7 +7,8 @@
 extern const stapes_settings stapes_defaults;
 
 /* What each *_init() does once it has checked its memory. An export's stapes_start() comes straight
- * here, as its sizes are known when it is compiled. The memory is zeroed, and `size` is the state's.
+ * here, as its sizes are known when it is compiled. The memory is zeroed, and `size` is the
+ * state's.
  */
 void stapes_detector_start(stapes_detector *detector, size_t size, const stapes_model *model);
 void stapes_scorer_start(stapes_scorer *scorer, size_t size, const stapes_model *model);

@@ -34,8 +34,8 @@ extern "C" {
 #define STAPES_PRE_ROLL_FOR(min_speech, min_silence, pad) \
     STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS, min_speech, min_silence, pad, pad)
 /* The same, for the settings that were exported. */
-#define STAPES_PRE_ROLL_SAMPLES                                                           \
-    STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS,                         \
+#define STAPES_PRE_ROLL_SAMPLES                                                               \
+    STAPES_START_DELAY(STAPES_STEP_SAMPLES, STAPES_SETTLED_STEPS,                             \
                        STAPES_DEFAULT_MIN_SPEECH_SAMPLES, STAPES_DEFAULT_MIN_SILENCE_SAMPLES, \
                        STAPES_DEFAULT_PAD_START_SAMPLES, STAPES_DEFAULT_PAD_END_SAMPLES)
 

@@ -48,7 +48,7 @@ static void act_on(const stapes_result *result)
     }
 }
 
-/* Takes a block of the DMA's half number `half`. If the DMA has come round to it again, it is lost. */
+/* Takes a block of the DMA's half number `half`. It is lost if the DMA has come round again. */
 static void take_block(stapes_detector *detector, uint32_t half, unsigned block)
 {
     const volatile int16_t *filled = dma_buffer + (half % 2 * HALF_BLOCKS + block) * BLOCK_SAMPLES;

@@ -90,7 +90,7 @@ static mp_obj_t start(size_t count, const mp_obj_t *arguments)
     return mp_obj_new_bytearray_by_ref(STATE_BYTES + extra, self);
 }
 
-/* _configure(state, the fields of stapes_settings in the order below): whether they were accepted. */
+/* _configure(state, the settings in the order below): whether they were accepted. */
 static mp_obj_t configure(size_t count, const mp_obj_t *arguments)
 {
     stapes_detector *detector = state_in(arguments[0])->detector;
