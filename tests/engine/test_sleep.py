@@ -86,10 +86,10 @@ def test_it_sleeps_in_a_steady_room(model, room):
 )
 def test_it_finds_soft_and_far_words_after_long_quiet(room, rms, far, words, data_folder):
     hall = read_mono(data_folder / "rooms/hall.flac").astype(float)[:6000]
-    sound = ROOMS[room](12 * len(words) + 12)
+    sound = ROOMS[room](16 * len(words) + 16)
     for index, word in enumerate(words, 1):
         heard = np.convolve(word, hall / np.linalg.norm(hall)) if far else word
-        sound[12 * RATE * index + 97 * index :][: len(heard)] += rms * heard
+        sound[16 * RATE * index + 97 * index :][: len(heard)] += rms * heard
     samples = pcm(sound)
     awake, asleep = (stapes.detect(samples, RATE, model="tiny", sleep=on) for on in (False, True))
     _, napping = naps(samples)
@@ -102,14 +102,14 @@ def test_it_finds_soft_and_far_words_after_long_quiet(room, rms, far, words, dat
 
 
 def test_it_keeps_ordinary_words_after_long_quiet(words):
-    sound = hiss(12 * len(words) + 12, 3)
+    sound = hiss(16 * len(words) + 16, 3)
     for index, word in enumerate(words, 1):
-        sound[12 * RATE * index + 53 * index :][: len(word)] += 1000 * word
+        sound[16 * RATE * index + 53 * index :][: len(word)] += 1000 * word
     awake, asleep = (
         stapes.detect(pcm(sound), RATE, model="tiny", sleep=on, min_evidence=0)
         for on in (False, True)
     )
-    found = [{round(segment.end / 12) for segment in each} for each in (awake, asleep)]
+    found = [{round(segment.end / 16) for segment in each} for each in (awake, asleep)]
     assert len(found[0]) >= 8
     assert len(found[0] - found[1]) <= 1
     assert share_kept(awake, asleep) > 0.92
