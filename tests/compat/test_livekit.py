@@ -69,7 +69,7 @@ def talk(conversation):
 )
 def test_a_stream_hears_each_utterance(model, rate, talk, conversation_truth):
     samples = at_rate(talk, rate)
-    events = events_of(VAD(model=model), frames_of(samples, rate))
+    events = events_of(VAD(model=model, ignore_below_db=None), frames_of(samples, rate))
     check_turns(turns_of(events), conversation_truth)
 
     windows = [event for event in events if event.type == WINDOW]

@@ -110,7 +110,8 @@ def test_timestamps_agree_in_units_and_place(models, conversation, rate):
 @pytest.mark.parametrize("rate", [8_000, 16_000])
 def test_live_events_mark_the_speech(conversation, conversation_truth, rate):
     wav = torch.from_numpy(np.pad(at_rate(conversation, rate), (0, rate)) / np.float32(32768))
-    events = iterate(ours, ours.load_silero_vad(), wav, rate)
+    # With the margin, the level alone would find speech in so quiet a recording.
+    events = iterate(ours, ours.load_silero_vad(ignore_below_db=None), wav, rate)
     times = [sample / rate for event in events for sample in event.values()]
     assert frame_f1(list(zip(times[::2], times[1::2], strict=True)), conversation_truth) > 0.9
 

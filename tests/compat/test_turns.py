@@ -115,9 +115,10 @@ def test_a_faint_user_alone_is_heard(changes, voices, others):
     assert changes(at_level(voices[others], -55))[0] < 1.5
 
 
-def test_single_words_start_a_turn_and_end_it(changes, clips):
+def test_single_words_start_a_turn_and_louder_noise_does_not(changes, clips):
     found = [len(changes(np.zeros(RATE), word)) for word in clips("words/*")]
     assert found.count(2) >= 9
+    assert len(changes(np.zeros(RATE), at_level(clips("noise/machine*")[0], -20))) == 0
 
 
 def test_more_evidence_delays_a_start_and_drops_a_word(changes, clips, voices):
