@@ -3,8 +3,8 @@
 Whisper is `openai/whisper-tiny` from the model hub, run by faster-whisper in INT8 on one thread,
 with greedy decoding, word times, no prompt from earlier text and at most 200 tokens a call. Stapes
 feeds `WhisperModel.transcribe` as [the subtitles example](../../examples/subtitles.py) does. Silero
-is faster-whisper's own, at its defaults: `vad_filter=True` in that same call. With no detector, that
-call hears everything.
+is faster-whisper's own, at its defaults: `vad_filter=True` in that same call. With no detector,
+that call hears everything.
 
 The English clips of TEN VAD's test set are put in a random order, 3 to 17 s apart. Held-out noise,
 music, or laughs and coughs fill the pauses. That is done in four conditions, and a fifth recording
