@@ -6,7 +6,7 @@ import { segment, Stream } from "./stapes.js";
 /** @typedef {import("./stapes.js").Model} Model */
 /** @typedef {import("./stapes.js").Settings} Settings */
 
-const SLICE_SECONDS = 2;
+const SLICE_SECONDS = 15;
 /** The most work between two frames, so that the page keeps answering. */
 const WORK_MILLISECONDS = 25;
 
