@@ -78,8 +78,9 @@ class Objective(nn.Module):
             targets = targets * (1 - smoothing) + smoothing / 2
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         if batch.teacher is not None:
+            lacking = which == SECOND_LOOK and batch.teacher.shape[-1] <= SECOND_LOOK
             divergence = _divergence(output(batch.teacher, which), logits, settings.temperature)
-            mixed = torch.lerp(losses, divergence, settings.teacher_weight)
+            mixed = torch.lerp(losses, divergence, 0.0 if lacking else settings.teacher_weight)
             losses = torch.where(batch.targets == TEACHER_ONLY, divergence, mixed)
         return losses
 
