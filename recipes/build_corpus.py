@@ -2,9 +2,9 @@
 
     python recipes/build_corpus.py FOLDER
 
-It needs git, and apt-get with Debian 12's package lists. It downloads about 10 GB into
-``FOLDER/downloads``, and writes 16 kHz WAV files to ``speech``, ``noise``, ``music`` and ``rooms``.
-Run it again after an interruption, and it goes on. docs/training-audio.md describes the manifest.
+It needs git, and apt-get with Debian 12's package lists. It downloads about 11 GB into
+``FOLDER/downloads``, and writes 16 kHz WAV files to a folder for each use.
+Run it again after an interruption, and it goes on. corpus/README.md describes the manifest.
 """
 
 import argparse
