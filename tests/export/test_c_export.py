@@ -98,7 +98,9 @@ def test_two_models_run_in_one_cpp_program_from_their_descriptions(
     )
     script = f"cc -c {' '.join(sources)} && c++ -Wall -Werror -pedantic main.cpp *.o && ./a.out"
     output = shell(script, tmp_path, input=talk_and_silence.tobytes()).stdout
-    expected = [Scorer(model_files[name], sample_rate=16_000).push(talk_and_silence) for name in names]
+    expected = [
+        Scorer(model_files[name], sample_rate=16_000).push(talk_and_silence) for name in names
+    ]
     scale = description["outputs"][0]["scale"]
     np.testing.assert_array_equal(
         np.frombuffer(output, np.uint16) * scale, np.concatenate(expected)
