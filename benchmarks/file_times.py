@@ -44,6 +44,7 @@ def _write(paths: list[Path], codec: str, rate: int, clip: NDArray[np.float32]) 
         samples = clip if start in (0, LAST_START) else np.zeros_like(clip)
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = rate, start * rate
+        assert isinstance(tracks[0], av.AudioStream)
         for packet in tracks[0].encode(frame if start < SECONDS else None):
             for output, track in zip(outputs, tracks, strict=True):
                 packet.stream = track

@@ -72,7 +72,7 @@ def one_after_another(rng: Rng, draw: Callable[[], Audio], pause_seconds: float)
 
 def of_clips(clips: Sequence[StoredClip], rng: Rng, side: int) -> Audio:
     own = clips[side::2]
-    return one_after_another(rng, lambda: own[rng.integers(len(own))].audio(0, 1500), 2)
+    return one_after_another(rng, lambda: own[int(rng.integers(len(own)))].audio(0, 1500), 2)
 
 
 def places(bench: Bench) -> dict[str, Place]:

@@ -35,7 +35,8 @@ class Call(NamedTuple):
         resampler = av.AudioResampler("s16", "mono", rate)
         frames = resampler.resample(frame) + resampler.resample(None)
         if rate == TELEPHONE_RATE:
-            encoder, decoder = (av.CodecContext.create("pcm_mulaw", mode) for mode in "wr")
+            encoder = av.CodecContext.create("pcm_mulaw", "w")
+            decoder = av.CodecContext.create("pcm_mulaw", "r")
             for codec in (encoder, decoder):
                 codec.sample_rate, codec.layout, codec.format = rate, "mono", "s16"
             packets = [packet for frame in frames for packet in encoder.encode(frame)]

@@ -37,7 +37,7 @@ def _pipecat_analyzer(detector: str) -> Any:
     if detector != SILERO:
         return StapesVADAnalyzer(model=detector)
     with mock.patch.object(silero, "SileroOnnxModel", _silero_model):  # loading takes 0.1 s
-        analyzer = silero.SileroVADAnalyzer()
+        analyzer: Any = silero.SileroVADAnalyzer()
     analyzer._model.reset_states()
     return analyzer
 
@@ -70,7 +70,7 @@ async def play_in_livekit(detector: str, audio: bytes, rate: int) -> list[float]
 class _ThreadlessLoop(asyncio.SelectorEventLoop):
     """Runs an executor's jobs on the spot. The results are the same, and come much sooner."""
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         done = self.create_future()
         done.set_result(func(*args))
         return done

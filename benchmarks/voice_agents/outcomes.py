@@ -61,7 +61,7 @@ def later_ms(ours: Outcome, theirs: Outcome) -> NDArray[np.float64]:
 
 def pooled(outcomes: Iterable[Outcome]) -> Outcome:
     *counts, starts, ends = zip(*outcomes, strict=True)
-    return Outcome(*map(sum, counts), np.concatenate(starts), np.concatenate(ends))
+    return Outcome._make([*map(sum, counts), np.concatenate(starts), np.concatenate(ends)])
 
 
 class Judge:

@@ -73,7 +73,7 @@ class Hearing:
         found = announced_segments(self._settled, self._step, settings, second_look=look)
         rate = SAMPLE_RATE / self._step
         rows = [(start * rate, end * rate, told) for (start, end), told in found]
-        return np.rint(np.reshape(rows, (-1, 3))).astype(np.int64)
+        return np.asarray(np.rint(np.reshape(rows, (-1, 3))), np.int64)
 
     def outcome(self, rule: Rule) -> Outcome:
         starts, ends, told = self._segments(rule).T
