@@ -205,3 +205,16 @@ def test_a_garbled_header_gives_audio_or_one_clear_error(whole, capfd):
             refused += 1
     assert min(heard, refused) > 10
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("suffix", ["webm", "mkv", "flv", "wma"])
+def test_first_packets_that_ffmpeg_skips_are_an_error(tmp_path, suffix):
+    codec = FORMATS[suffix][0]
+    path = encode(tmp_path / f"a.{suffix}", SOURCE, codec)
+    with av.open(path) as container:
+        first = next(container.demux()).pos
+    data = path.read_bytes()
+    count = 200 if suffix in ("webm", "mkv") else len(data) // 4
+    found, seconds = read_what_is_left(zeroed(data, first, count))
+    assert seconds < 0.1
+    assert_plays(found, SOURCE, late=0.15, but=(0, 5.5))

@@ -69,6 +69,22 @@ def test_takes_may_differ_in_their_format_codec_and_tracks(tmp_path):
     assert_whole(first + second + take(tmp_path, TAKES[2], "m4a", "alac"), 0.002)
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *(f"flac+{suffix}" for suffix in ("wav", "m4a", "webm", "opus", "mp3")),
+        *("m4a+mp3", "webm+opus", "opus+webm", "aac+mp3"),
+    ],
+)
+def test_a_file_of_one_format_may_follow_another(tmp_path, pair):
+    codecs = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame", "m4a": "aac", "aac": "aac"}
+    takes = (
+        take(tmp_path, samples, suffix, codecs.get(suffix, "libopus"))
+        for samples, suffix in zip(np.split(SOURCE, [192_000]), pair.split("+"), strict=True)
+    )
+    assert_plays(read_mono(io.BytesIO(b"".join(takes))), SOURCE, 0.2, but=(11.9, 12.3))
+
+
 def test_an_mp3_that_is_joined_to_a_wav_is_not_taken_for_its_tag(tmp_path):
     first = take(tmp_path, SOURCE[:192_000], "wav", "pcm_s16le")
     # PyAV 19.2 writes MP3s whose header understates their delay by 33 ms.
@@ -97,6 +113,13 @@ def test_a_broadcast_may_change_its_streams_and_its_clock(tmp_path, setups):
         for samples, (codec, options) in zip(TAKES, setups, strict=True)
     )
     assert_whole(b"".join(takes))
+
+
+def test_sound_that_only_changes_its_id_is_one_track(tmp_path):
+    first = take(tmp_path, SOURCE[:192_000], "ts", "mp2")
+    data = first + take(tmp_path, TAKES[2], "ts", "mp2", **OTHER_PID)
+    with AudioReader(io.BytesIO(data)) as reader:
+        assert len(reader.tracks) == 1
 
 
 def test_a_stream_that_changes_from_picture_to_sound(tmp_path):

@@ -3,15 +3,9 @@
 >>> samples = read_mono("talk.mp3")  # int16 at 16 kHz
 """
 
-from stapes.audio.reading import (
-    DamageError,
-    DamageWarning,
-    TrackWarning,
-    find_audio,
-    mix_to_mono,
-    read_blocks,
-    read_mono,
-)
+from stapes.audio.damage import DamageError, DamageWarning
+from stapes.audio.folders import find_audio
+from stapes.audio.reading import TrackWarning, mix_to_mono, read_blocks, read_mono
 
 __all__ = [
     "DamageError",

@@ -6,7 +6,9 @@ from contextlib import closing, suppress
 from itertools import islice
 
 import av
+import numpy as np
 
+from stapes.audio.frames import frame_of
 from stapes.audio.packets import JUNK_BYTES, SLACK_SECONDS, Loss, Packet, Packets, is_tag_or_padding
 from stapes.audio.seeking import LEAD_SECONDS, LONGEST_PAGE_SECONDS, Piece, pieces_after_a_seek
 from stapes.audio.signatures import TAG
@@ -47,9 +49,8 @@ class Decoder:
     def __init__(self, track: OpenTrack) -> None:
         self.track, self.packets = track, Packets(track)
         self.is_counted = track.kind in _BARE
-        start = 0 if self.is_counted else track.container.start_time or 0
-        self.origin = max(start, 0) / av.time_base
-        """The timestamp of the first picture or sound."""
+        if self.is_counted:
+            self.packets.origin = 0.0
         self.wanted_from: float | None = None
         """Once this is set, most of the frames before this time are left out."""
         self._codec = track.stream.codec_context
@@ -94,9 +95,8 @@ class Decoder:
             if bytes(packet)[0] >> 3 & 15 not in _AMR_PAUSES.get(self._codec.name, ()):
                 raise
         rate = self._codec.sample_rate
-        frame = av.AudioFrame(self._codec.format or "fltp", self._codec.layout, rate // 50)
-        frame.planes[0].update(bytes(frame.planes[0].buffer_size))
-        frame.sample_rate, frame.pts = rate, packet.pts
+        frame = frame_of(np.zeros((rate // 50, 1), np.float32), self._codec.layout, rate)
+        frame.pts = packet.pts
         return [frame]
 
     def _decoded(self, all_packets: Iterator[Packet], from_start: bool) -> Iterator[Piece]:
@@ -139,15 +139,13 @@ class Decoder:
     def _judge_the_start(self, failure: _Failure, from_start: bool) -> None:
         """A recording of a stream may begin inside a frame, and so may a seek. A FLAC may not."""
         if from_start and self.track.kind == "flac":
-            self.origin, self.packets.loss = 0.0, failure.loss
+            self.packets.origin, self.packets.loss = 0.0, failure.loss
         elif failure.is_long(self.is_counted):
             self.packets.loss = failure.loss
 
     def _restamped(self, packets: Iterator[Packet], from_start: bool) -> Iterator[Packet]:
         """Correct the timestamps that FFmpeg is known to get wrong."""
         track = self.track
-        if from_start and track.part.breaks and not track.has_picture:
-            self.origin = 0.0  # the first pages may be the lost ones
         if track.kind == "avi" and self._codec.name == "aac" and self._tick >= 0.005:
             # FFmpeg counts a large frame as two. The index has one entry for each.
             index = track.stream.index_entries

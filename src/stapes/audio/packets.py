@@ -21,6 +21,8 @@ LONGEST_DROPOUT_SECONDS = 3600
 """In an MPEG stream, a longer jump is a new clock."""
 _FRAMING_BYTES = {"aac": 0, "matroska": 128}
 """What may lie between two packets, until a file shows that it puts more there."""
+_HEADER_BYTES = {"matroska": 6144, "flv": 1024, "asf": 1024}
+"""Formats whose first packets FFmpeg may skip, and a header's usual size without its contents."""
 _MOST_RETRIES = 2000
 _TRANSPORT_BYTES = 188
 _STATE_SAMPLES = ("flac", "mp3", "wv", "tta", "ape", "nistsphere", "au")
@@ -48,6 +50,10 @@ class Packets:
 
     def __init__(self, track: OpenTrack) -> None:
         self.track = track
+        self.origin = max(track.container.start_time or 0, 0) / av.time_base
+        """The timestamp of the first picture or sound, or 0 if the first packets are lost."""
+        if track.part.breaks and not track.has_picture:
+            self.origin = 0.0  # an Ogg's first pages may be the lost ones
         self.first: Packet | None = None
         """The file's first packet, of any track."""
         self.loss: Loss | None = None
@@ -88,14 +94,17 @@ class Packets:
         ticks = [float(each.time_base or 0) for each in track.container.streams]
         breaks, broken = track.part.breaks, 0 if from_start else None
         framing = _FRAMING_BYTES.get(track.kind, 1024)
-        self._read_to, self.loss = 0, None
+        self._read_to, self.loss, intact, pictures = 0, None, 0, 0
         for packet in self._to_a_jump(packets) if track.kind == "mpegts" else packets:
             number, offset, stamp = packet.stream_index, packet.pos, packet.pts or 0
-            if offset is not None:
+            if offset is None:
+                pictures += packet.size
+            else:
                 skipped = offset - self._read_to
-                if not self._read_to:
-                    self.first = packet if self.first is None else self.first
-                elif skipped > framing:
+                if self.first is None:
+                    self.first = packet
+                    self._judge_the_header(offset - pictures)
+                elif self._read_to and skipped > framing:
                     self._judge_skipped_bytes(skipped > 2 * framing, stamp * ticks[number])
                     framing = framing and skipped
                 if breaks and (passed := bisect_right(breaks, offset)) != broken:
@@ -109,8 +118,25 @@ class Packets:
                 self.loss = self.loss or _UNREADABLE
             if number == index:
                 yield packet
+            if not self.loss:
+                intact = self._read_to - packet.size
         if track.kind != "mpegts" and (from_start or self._read_to):
-            self._check_what_follows()
+            # A joined file may be glued to the last good packet, or have passed for bad ones.
+            track.part.end_after(max(intact, track.part.search_from or 0))
+            self._check_the_end()
+
+    def _judge_the_header(self, size: int) -> None:
+        """A clock may start late. But if the header has room for that much sound, it is lost."""
+        track, container = self.track, self.track.container
+        if track.kind in _HEADER_BYTES and self.origin > SLACK_SECONDS:
+            decoders: list[Any] = [stream.codec_context for stream in container.streams]
+            contents = [each.extradata or b"" for each in decoders if each]
+            contents += [each.data for each in container.streams.attachments]
+            contents += container.metadata.values()
+            room = size - _HEADER_BYTES[track.kind] - sum(map(len, contents))
+            share = self.origin * av.time_base / (container.duration or math.inf)
+            if room > share * track.part.size / 2:
+                self.origin, self.loss = 0.0, Loss("its first packets cannot be read")
 
     def _judge_skipped_bytes(self, unusual: bool, time: float) -> None:
         """Where FFmpeg skipped far more than it has so far, a gap in every track is no dropout."""
@@ -148,12 +174,11 @@ class Packets:
         if last_offset is not None:
             part.stop = min(part.stop, part.start + last_offset + _TRANSPORT_BYTES)
 
-    def _check_what_follows(self) -> None:
+    def _check_the_end(self) -> None:
         track, part = self.track, self.track.part
         stated = self._stated_seconds()
         self._least_end, self._promise = stated - self._slack(), f"{stated:.2f} s"
         tail = max(self._read_to, part.search_from or 0)
-        part.end_after(tail)
         if part.missing_bytes:
             self.shortfall = f"its header promises {part.missing_bytes} more bytes"
         elif track.kind == "mov" and part.find(tail, _FRAGMENT) < part.size:

@@ -1,16 +1,11 @@
 """Sample rates, and the resampler for audio that is returned or written. Detection has its own."""
 
-from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from stapes.errors import StapesError
-
-if TYPE_CHECKING:
-    import av
 
 LOWEST_RATE = 4_000
 HIGHEST_RATE = 768_000
@@ -30,12 +25,6 @@ def checked_rate(sample_rate: object) -> int:
     )
 
 
-def frame_samples(frame: "av.AudioFrame", dtype: DTypeLike, channels: int) -> NDArray[Any]:
-    """A (samples, channels) view of a packed frame. It is far cheaper than ``to_ndarray``."""
-    plane: Any = frame.planes[0]
-    return np.ndarray((frame.samples, channels), dtype, plane)
-
-
 class Resampler:
     """Changes the rate of float32 (samples, channels) blocks, with no shift in time.
 
@@ -47,34 +36,31 @@ class Resampler:
         import av
 
         self._source_rate, self._target_rate = source_rate, target_rate
-        self._channels = channels
         self._layout = av.AudioLayout(f"{channels} channels")
-        self._new_frame = av.AudioFrame
-        self._new_filter = partial(av.AudioResampler, "flt", self._layout, target_rate)
-        self._filter = self._new_filter()
+        self._filter: av.AudioResampler | None = None
         self._taken = self._given = 0
 
     def push(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """The output that ``block`` completes."""
-        if not len(block):
-            return block
-        frame = self._new_frame("flt", self._layout, len(block))
-        frame.sample_rate = self._source_rate
-        frame_samples(frame, np.float32, self._channels)[:] = block
         self._taken += len(block)
-        return self._joined(self._filter.resample(frame))
+        return self._resample(block.astype(np.float32, copy=False)) if len(block) else block
 
     def flush(self) -> NDArray[np.float32]:
         """The output held back, up to the end of the input. More may be pushed afterwards."""
         owed = self._taken * self._target_rate // self._source_rate - self._given
-        rest = self._joined(self._filter.resample(None))
+        rest = self._resample(None)
         self._given += owed - len(rest)
-        self._filter = self._new_filter()
+        self._filter = None
         return np.pad(rest[:owed], ((0, max(owed - len(rest), 0)), (0, 0)))
 
-    def _joined(self, frames: "list[av.AudioFrame]") -> NDArray[np.float32]:
-        parts = [frame_samples(frame, np.float32, self._channels) for frame in frames]
-        parts = parts or [np.empty((0, self._channels), np.float32)]
-        joined = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def _resample(self, block: NDArray[np.float32] | None) -> NDArray[np.float32]:
+        import av
+
+        from stapes.audio.frames import frame_of, samples_of
+
+        self._filter = self._filter or av.AudioResampler("flt", self._layout, self._target_rate)
+        frame = None if block is None else frame_of(block, self._layout, self._source_rate)
+        nothing = np.empty((0, self._layout.nb_channels), np.float32)
+        joined = np.concatenate([nothing, *map(samples_of, self._filter.resample(frame))])
         self._given += len(joined)
         return joined

@@ -1,17 +1,18 @@
 """Checking and converting the arrays and PCM bytes that callers pass."""
 
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stapes import _engine
-from stapes.audio.signatures import CONTAINER_HEAD_BYTES as CONTAINER_HEAD_BYTES
-from stapes.audio.signatures import is_container
+from stapes.audio.signatures import CONTAINER_HEAD_BYTES, is_container
 from stapes.errors import StapesError
 
 MAX_CHANNELS = 64
+BLOCK_SAMPLES = 1 << 16
+"""About how much of a file is held at once."""
 FLOAT_LIMIT = 8.0
 """Floats past 1.0 are clipped up to here. Beyond it, they are taken to be on the wrong scale."""
 
@@ -19,21 +20,13 @@ Chunk = ArrayLike | bytes | bytearray | memoryview
 Encoding = Literal["pcm16", "mulaw", "alaw", "float32"]
 """What bytes hold. An array states its own type."""
 
-
-class _Layout(NamedTuple):
-    code: str
-    """The binding's letter for it."""
-    width: int
-    stored_type: np.dtype[Any]
-    """Of the samples, once G.711 is expanded."""
-
-
-_LAYOUTS = {
-    "pcm16": _Layout("h", 2, np.dtype("<i2")),
-    "mulaw": _Layout("u", 1, np.dtype(np.int16)),
-    "alaw": _Layout("a", 1, np.dtype(np.int16)),
-    "float32": _Layout("f", 4, np.dtype("<f4")),
+_LAYOUTS: dict[str, tuple[str, int, np.dtype[Any]]] = {
+    "pcm16": ("h", 2, np.dtype("<i2")),
+    "mulaw": ("u", 1, np.dtype(np.int16)),
+    "alaw": ("a", 1, np.dtype(np.int16)),
+    "float32": ("f", 4, np.dtype("<f4")),
 }
+"""The binding's letter, the bytes in a sample, and the samples' type once G.711 is expanded."""
 ENCODINGS = tuple(_LAYOUTS)
 _NATIVE = frozenset(map(np.dtype, (np.int16, np.float32, np.float64)))
 
@@ -118,14 +111,9 @@ def mixed(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return mean
 
 
-def _holds_frames(shape: tuple[int, ...]) -> bool:
-    """Whether an array of this shape can only be (samples, channels)."""
-    return len(shape) == 2 and 1 <= shape[1] <= min(shape[0], MAX_CHANNELS)
-
-
 def _channels_of(shape: tuple[int, ...]) -> int:
     """The channels of an array that nobody described."""
-    if _holds_frames(shape):
+    if len(shape) == 2 and 1 <= shape[1] <= min(shape[0], MAX_CHANNELS):
         return shape[1]
     if len(shape) == 1 or shape[0] == 1 or 0 in shape:
         return 1

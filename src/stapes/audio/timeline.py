@@ -6,25 +6,26 @@ short overlap is cut, and a clock that starts again carries on from the time rea
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import closing
 from itertools import chain, islice, pairwise
-from typing import TypeAlias
 
 import av
 
+from stapes.audio.damage import Damage
 from stapes.audio.decoding import SETTLING_SECONDS, Decoder
+from stapes.audio.joining import decoders
 from stapes.audio.packets import LONGEST_DROPOUT_SECONDS, Loss
 from stapes.audio.seeking import LONGEST_PAGE_SECONDS, SOUGHT, Piece
+from stapes.audio.tracks import OpenTrack
 
 _TOLERANCE_SECONDS = 0.04
 _CODEC_DELAY_SECONDS = 0.1
 _ROUNDING_SECONDS = 0.002
 _LONGEST_OVERLAP_SECONDS = 0.5
-MOST_SILENCE_SECONDS = 86_400
+_MOST_SILENCE_HOURS = 24
 """How much silence may stand for dropouts, in all."""
-
-OnDamage: TypeAlias = Callable[[float, str, bool], None]
-"""Hears of the time, the reason, and whether later times are sure. It may raise."""
+_REHEARSED_SILENCE_SECONDS = 600
 
 
 class _Pieces:
@@ -85,50 +86,27 @@ def _stands_still(step: float, coming: Iterator[float]) -> bool:
 
 
 class Timeline:
-    """The frames of tracks that follow one another, from about ``start`` to ``end`` seconds."""
+    """The frames of a track, and of the files joined to it, over about a ``span`` of seconds."""
 
     def __init__(
-        self, decoders: Iterable[Decoder], start: float, end: float, on_damage: OnDamage
+        self, first: OpenTrack, number: int | None, span: tuple[float, float], damage: Damage
     ) -> None:
-        self._decoders, self._start, self._end, self._on_damage = decoders, start, end, on_damage
+        self._first, self._number, self._damage = first, number, damage
+        self._start, self._end = span
         self.seconds = 0.0
         """The time reached."""
-        self.filled = 0.0
-        """How many seconds of the range were gaps."""
+        self._filled = 0.0
+        """How many seconds of the span were gaps."""
         self._due = math.nan
         """The timestamp that would follow on from the last track."""
+        self._rehearsed = damage.allowed
 
-    def batches(self, samples: int) -> Iterator[tuple[float, av.AudioFrame]]:
-        """Frames joined into batches, which are far cheaper to convert.
-
-        With each comes the gap before it in seconds, which is negative for an overlap.
-        """
-        waiting, gap, count, channels = av.AudioFifo(), 0.0, 0, 0
-        for decoder in self._decoders:
-            for step, frame in self._placed(decoder):
-                frame.pts = None
-                # PyAV 18's queue does not check the channels, and crashes if they change.
-                before, channels = channels, frame.layout.nb_channels
-                if count and not step and count < samples and channels == before:
-                    try:
-                        waiting.write(frame)
-                        count += frame.samples
-                        continue
-                    except ValueError:  # the rate or sample type changed
-                        pass
-                if count and (batch := waiting.read()):
-                    yield gap, batch
-                    waiting, gap = av.AudioFifo(), 0.0
-                gap, count = gap + step, frame.samples
-                if count >= samples // 4:
-                    yield gap, frame
-                    gap, count = 0.0, 0
-                else:
-                    waiting.write(frame)
+    def frames(self) -> Iterator[tuple[float, av.AudioFrame]]:
+        """With each comes the gap before it in seconds, which is negative for an overlap."""
+        for decoder in decoders(self._first, self._number, self._damage):
+            yield from self._placed(decoder)
             if self.seconds > self._end + _ROUNDING_SECONDS:
                 break
-        if batch := waiting.read():
-            yield gap, batch
 
     def _placed(self, decoder: Decoder) -> Iterator[tuple[float, av.AudioFrame]]:
         began, end = self.seconds, self._end + _ROUNDING_SECONDS
@@ -142,13 +120,14 @@ class Timeline:
                     self.seconds, due = self.seconds + time - due, time
                 continue
             if time is not None and math.isnan(due):
-                is_late = self.seconds == began and time - decoder.origin > _TOLERANCE_SECONDS
-                due = decoder.origin if is_late else time
+                origin = decoder.packets.origin
+                is_late = self.seconds == began and time - origin > _TOLERANCE_SECONDS
+                due = origin if is_late else time
             step = time - due if time is not None and clock_runs else 0.0
             if decoder.is_counted:
                 due += step
                 if loss:
-                    self._on_damage(self.seconds + step, loss.reason, False)
+                    self._damage.report(self.seconds + step, loss.reason, times_are_sure=False)
             elif loss or not -_TOLERANCE_SECONDS <= step <= _TOLERANCE_SECONDS:
                 coming = pieces.steps(due + seconds)
                 if decoder.track.kind == "flac" and loss is not SOUGHT:
@@ -175,7 +154,7 @@ class Timeline:
                 return
         self._due = due
         if reason := decoder.packets.missing_end(0.0 if math.isnan(due) else due):
-            self._on_damage(self.seconds, reason, not decoder.is_counted)
+            self._damage.report(self.seconds, reason, not decoder.is_counted)
 
     def _judged(self, step: float, loss: Loss | None, decoder: Decoder, settling: bool) -> float:
         """The gap or overlap that a step of the clock stands for. Any damage is reported."""
@@ -187,14 +166,21 @@ class Timeline:
         if new_clock or step < -_LONGEST_OVERLAP_SECONDS:
             step = 0.0
         wanted = max(min(self.seconds + step, self._end) - max(self.seconds, self._start), 0)
-        if self.filled + wanted > MOST_SILENCE_SECONDS:
-            reason = (
-                f"its timestamps leave gaps of over {MOST_SILENCE_SECONDS // 3600} hours in all"
-            )
-            self._on_damage(self.seconds, reason, False)
+        if self._filled + wanted > _MOST_SILENCE_HOURS * 3600:
+            reason = f"its timestamps leave gaps of over {_MOST_SILENCE_HOURS} hours in all"
+            self._damage.report(self.seconds, reason, times_are_sure=False)
             return 0.0
-        self.filled += wanted
+        self._filled += wanted
         shown = certain or step > _TOLERANCE_SECONDS / 2
         if loss and shown and self.seconds + step >= self._start:
-            self._on_damage(self.seconds, loss.reason, decoder.track.kind != "avi")
+            self._damage.report(self.seconds, loss.reason, decoder.track.kind != "avi")
+        if self._filled > _REHEARSED_SILENCE_SECONDS and not self._rehearsed:
+            self._rehearse()
         return step
+
+    def _rehearse(self) -> None:
+        """Refuse a file with too many gaps now, and not after hours of silence."""
+        with closing(self._first.again()) as track:
+            ahead = Timeline(track, self._number, (self._start, self._end), self._damage)
+            self._rehearsed = ahead._rehearsed = True
+            deque(ahead.frames(), 0)

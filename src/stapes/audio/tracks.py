@@ -23,6 +23,8 @@ _FIRST_PACKETS = 500
 _BY_INDEX = {"fflags": "+sortdts"}
 """This makes FFmpeg read an AVI by its index, which survives a hole."""
 _LARGE_PACKETS = {"max_size": str(1 << 17)}
+_START_ONLY = {"skip_estimate_duration_from_pts": "1"}
+"""Without this, FFmpeg also lists the tracks that it meets at a transport stream's end."""
 _WHOLE_FILE = {"probesize": str(1 << 62), "analyzeduration": str(1 << 40), "fflags": "+nobuffer"}
 
 
@@ -31,16 +33,13 @@ def _is_decodable(stream: av.AudioStream) -> bool:
     return decoder is not None and bool(decoder.channels and decoder.sample_rate)
 
 
-def _tag(stream: av.AudioStream, name: str) -> str | None:
-    text = stream.metadata.get(name)
-    return text and text.encode(errors="replace").decode()
-
-
-def describe(stream: av.AudioStream) -> tuple[str, int, str | None, str | None]:
-    """Its codec, channels, language and title."""
-    decoder = stream.codec_context
-    codec, channels = (decoder.codec.canonical_name, decoder.channels) if decoder else ("?", 0)
-    return codec, channels, _tag(stream, "language"), _tag(stream, "title")
+def _describe(stream: av.AudioStream) -> str:
+    decoder, tags = stream.codec_context, stream.metadata
+    codec, count = (decoder.codec.canonical_name, decoder.channels) if decoder else ("?", 0)
+    channels = {1: "mono", 2: "stereo"}.get(count, f"{count} channels")
+    details = (tags.get("language"), tags.get("title"), codec, channels)
+    text = ", ".join(each for each in details if each and each != "und")
+    return text.encode(errors="replace").decode()
 
 
 class OpenTrack:
@@ -52,6 +51,7 @@ class OpenTrack:
         if number is not None and (not isinstance(number, Integral) or isinstance(number, bool)):
             raise StapesError(f"track must be a whole number, counted from 0, not {number!r}")
         self.part, self.suffix = part, suffix
+        self._listed: int | None = None
         self.container = self._open(_BY_INDEX)
         try:
             if self.kind == "adp":  # a game console's format, which FFmpeg sees in raw stereo too
@@ -75,10 +75,16 @@ class OpenTrack:
             raise
         self.number = chosen
         self.stream = self.container.streams.audio[chosen]
+        self.layout = self.stream.codec_context.layout  # before decoding can change it
         streams = self.container.streams.video
         self.has_picture = any(not each.disposition & Disposition.attached_pic for each in streams)
         restarts = self.container.format.flags & Flags.ts_discont.value
         self.may_change_clock = bool(restarts) and self.kind != "ogg"
+
+    def descriptions(self) -> list[str]:
+        """A line on each audio track that there is to choose from."""
+        streams = self.container.streams.audio[: self._listed]
+        return [f"{number} ({_describe(stream)})" for number, stream in enumerate(streams)]
 
     def again(self) -> "OpenTrack":
         """The same track from its start."""
@@ -152,6 +158,8 @@ class OpenTrack:
         ids = [id_of[each.stream_index] for each in islice(packets, _FIRST_PACKETS) if each.size]
         while ids and ids[-1] != ids[0]:
             ids.pop()
+        self._reopen(_START_ONLY)
+        self._listed = len(self.container.streams.audio)
         self._reopen(_BY_INDEX)
         if self._choose(None, ids) is None:
             self._find_late_sound(None)

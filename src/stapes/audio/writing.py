@@ -12,8 +12,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from stapes.audio.frames import frame_of
 from stapes.audio.reading import AudioReader
-from stapes.audio.resampling import frame_samples
 from stapes.errors import StapesError
 from stapes.model_file.layers import SAMPLE_RATE
 
@@ -44,7 +44,6 @@ _LOSSY = {
     ".webm": ("webm", "libopus"),
 }
 _SAMPLE_FORMATS = {"24": "s32", "32": "s32", "flt": "flt", "dbl": "dbl"}
-_BLOCK_FORMATS = {"int16": "s16", "int32": "s32", "float32": "flt", "float64": "dbl"}
 _LOSSY_BITS_PER_CHANNEL = 96_000
 
 
@@ -184,9 +183,8 @@ class AudioWriter:
         """Append a block, which is converted to the file's rate and sample type if need be."""
         if not len(block):
             return
-        frame = av.AudioFrame(_BLOCK_FORMATS[block.dtype.name], self._layout, len(block))
-        frame.sample_rate, frame.pts = sample_rate, self._count
-        frame_samples(frame, block.dtype, block.shape[1])[:] = block
+        frame = frame_of(block, self._layout, sample_rate)
+        frame.pts = self._count
         self._count += len(block)
         self._container.mux(self._track.encode(frame))
 
