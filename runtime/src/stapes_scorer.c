@@ -205,7 +205,10 @@ size_t stapes_scorer_take(stapes_scorer *scorer, const int16_t *samples, size_t 
         if (scorer->lag_steps) outputs++;
         logits[STAPES_SECOND_LOOK] = *outputs;
 #if STAPES_WITH_SLEEP
-        stapes_sleep_heard(&scorer->sleep, frontend->settings.step_samples, logits);
+        /* The first settled outputs are of steps before the start, and mean nothing. */
+        stapes_sleep_heard(&scorer->sleep, frontend->settings.step_samples,
+                           scorer->unsettled < scorer->settled_steps ? INT8_MIN
+                                                                     : logits[STAPES_SETTLED]);
 #endif
     }
     complete(scorer, features, logits, step);

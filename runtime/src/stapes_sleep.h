@@ -45,13 +45,12 @@ STAPES_INLINE void stapes_sleep_reset(stapes_sleep *sleep) {
 size_t stapes_sleep_push(stapes_sleep *sleep, stapes_frontend *frontend, const int16_t *samples,
                          size_t count, const int8_t **features);
 
-/* Follows each step that had features, with the network's three logits. */
-STAPES_INLINE void stapes_sleep_heard(stapes_sleep *sleep, uint32_t step_samples,
-                                      const int8_t logits[3]) {
+/* Follows each step that had features. The settled logit is the guide: the live one may jump at the
+ * join on waking, and the second look is taught only about candidates. */
+STAPES_INLINE void stapes_sleep_heard(stapes_sleep *sleep, uint32_t step_samples, int settled) {
     const int like_speech = -16; /* a logit of -1, which is a probability of 0.27 */
     if (!sleep->is_on) sleep->calm = 0;
-    else if (logits[0] > like_speech || logits[1] > like_speech || logits[2] > like_speech)
-        sleep->calm = -STAPES_FORGETTING_SAMPLES;
+    else if (settled > like_speech) sleep->calm = -STAPES_FORGETTING_SAMPLES;
     else sleep->calm += (int32_t)step_samples;
 }
 

@@ -52,7 +52,7 @@ def test_times_pass_32_bit_sample_counts(conversation, boundary):
 @pytest.mark.parametrize("command", ["detect", "trim", "split"])
 def test_memory_does_not_grow_with_the_file(tmp_path, conversation, command):
     peaks = []
-    for repeats in (2, 30):
+    for repeats in (8, 60):
         path = write_wav(tmp_path / f"{repeats}.wav", np.tile(conversation, repeats))
         output = tmp_path / f"{repeats}-out.{'csv' if command == 'detect' else 'wav'}"
         peaks.append(peak_kilobytes(command, path, "-o", output))

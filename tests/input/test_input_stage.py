@@ -24,6 +24,8 @@ class Program:
         self.folder, self.command = folder, [*runner, folder / "run"]
         # Unused sections are dropped, so stapes_best_kernels comes with none of its neighbours.
         others = [*RUNTIME.glob("src/*_cpu.c"), RUNTIME / "src" / "stapes_frontend.c"]
+        # The address sanitizer keeps the spectrum's table of kernels, which needs its functions.
+        others += [*RUNTIME.glob("src/stapes_spectrum*.c"), RUNTIME / "src" / "stapes_fft.c"]
         trim = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
         call(compiler, *WARNINGS, *flags, *trim, *SOURCES, *others, "-o", folder / "run")
 

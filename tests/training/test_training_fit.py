@@ -90,7 +90,7 @@ def test_a_student_follows_its_teacher_over_the_targets():
 class Echo(Scoring):
     """Its logits are its input."""
 
-    frontend, settled_steps = Frontend(), 0
+    frontend, settled_steps, second_look_steps = Frontend(), 0, 0
 
     def outputs(self, features):
         return features[..., None]

@@ -118,9 +118,9 @@ def test_weights_survive_their_file(family, tmp_path):
 
 def test_bad_weights_files_are_refused_by_name(tmp_path):
     model, path = untrained("streaming"), tmp_path / "model.safetensors"
-    newer = safetensors.numpy.save({}, metadata={"stapes": json.dumps({"version": 3})})
+    newer = safetensors.numpy.save({}, metadata={"stapes": json.dumps({"version": 4})})
     cases = {
-        "format 3 is newer": newer,
+        "format 4 is newer": newer,
         "not a Stapes float weights file": encode_weights(model)[:-9],
         "do not match the table": encode_weights(replace(model, layers=model.layers[:-1])),
     }

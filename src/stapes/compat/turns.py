@@ -21,6 +21,8 @@ WINDOW_SAMPLES = 512
 WINDOW_SECONDS = WINDOW_SAMPLES / SAMPLE_RATE
 IGNORE_BELOW_DB = 25
 """Less would miss a user who turns away, and more would let a television through."""
+EVIDENCE_SHARE = 0.6
+"""Of the model's own ``min_evidence``. An agent must stop talking soon after its user starts."""
 
 
 class Rules(NamedTuple):
@@ -40,6 +42,8 @@ class Hearing:
     ) -> None:
         self.model = load_model(model)
         self.ignore_below_db = checked_margin(self.model, ignore_below_db, IGNORE_BELOW_DB)
+        if min_evidence is None:
+            min_evidence = EVIDENCE_SHARE * self.model.min_evidence
         self.min_evidence = SegmenterSettings(min_evidence=min_evidence).min_evidence
 
 
