@@ -17,11 +17,10 @@ from stapes.segments import segment_scores
 
 RATE = 16_000
 SECONDS = np.arange(10 * RATE) / RATE
-BELOW_SILERO = {"base": 0.003, "tiny": 0.02}
-"""How much less AUC than Silero's, on the same audio, still counts as holding. These labels are
-half Silero's own and both score about 0.99, so a gap under 0.003 tells nothing."""
+BELOW_SILERO = {"base": 0.0, "small": 0.02, "tiny": 0.02}
+"""How much less AUC than Silero's, on the same audio, still counts as holding."""
 
-pytestmark = pytest.mark.parametrize("model", ["base", "tiny"])
+pytestmark = pytest.mark.parametrize("model", BELOW_SILERO)
 
 
 def scores(name, samples):

@@ -17,7 +17,7 @@ from stapes.evaluation.detectors.interface import Run, load_detector
 from stapes.labels.grid import on_grid
 from stapes.segments import segment_scores
 
-LEEWAY = {"base": 0.0, "tiny": 0.1}
+LEEWAY = {"base": 0.0, "small": 0.1, "tiny": 0.1}
 
 models = pytest.mark.parametrize("model", LEEWAY)
 
