@@ -78,7 +78,7 @@ def of_clips(clips: Sequence[StoredClip], rng: Rng, side: int) -> Audio:
 def places(bench: Bench) -> dict[str, Place]:
     from recipes.validation_set import held_out
 
-    corpus = held_out(bench.corpus("wordless").parent, bench.cache_folder)
+    corpus = held_out(bench.corpus("wordless").parent, bench.cache_folder / "training")
     people = sorted({c.clip.speaker or "" for c in corpus.wordless.clips if c.clip.category})[:20]
     ward = [c for c in corpus.wordless.clips if c.clip.speaker in people]
     tracks = [c for c in corpus.music.clips if c.frames > 1500]
