@@ -2,7 +2,8 @@
 
 Each recording goes to a fresh detector in the real framework, in frames of 20 ms, with the host's
 default settings. A second of faint noise comes before it, and half a second after. At 8 kHz it has
-been through G.711 mu-law. The adapters' constants were chosen on other, model-labelled audio.
+been through G.711 mu-law. The adapters' share of `min_evidence` was chosen with these figures in
+view, and their other constants on model-labelled audio.
 
 - **False starts** are turns that start in [the sets](../README.md#the-test-sets) with no speech.
 - **Single words found** are recordings of one spoken digit in which a turn starts.
