@@ -37,14 +37,14 @@ LAST_START = SECONDS - CLIP_SECONDS
 def _write(paths: list[Path], codec: str, rate: int, clip: NDArray[np.float32]) -> None:
     """Encoded once, into each container."""
     outputs = [av.open(str(path), "w") for path in paths]
-    tracks = [output.add_stream(codec, rate, layout="mono") for output in outputs]
+    added = (output.add_stream(codec, rate, layout="mono") for output in outputs)
+    tracks = [track for track in added if isinstance(track, av.AudioStream)]
     for output in outputs:
         output.start_encoding()
     for start in range(0, SECONDS + CLIP_SECONDS, CLIP_SECONDS):
         samples = clip if start in (0, LAST_START) else np.zeros_like(clip)
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = rate, start * rate
-        assert isinstance(tracks[0], av.AudioStream)
         for packet in tracks[0].encode(frame if start < SECONDS else None):
             for output, track in zip(outputs, tracks, strict=True):
                 packet.stream = track
