@@ -118,7 +118,7 @@ class Painter {
         time * PEAKS_PER_SECOND,
         (time + bar) * PEAKS_PER_SECOND,
       );
-      const height = Math.max(highest * scale, 1.5);
+      const height = Math.max(highest * scale, 2);
       while ((segments[next]?.end ?? Infinity) <= time + bar / 2) next++;
       const path = (segments[next]?.start ?? Infinity) <= time + bar / 2 ? speech : quiet;
       path.rect(this.x(time), (this.waveHeight + 8 - height) / 2, BAR_PITCH - 1, height);

@@ -65,9 +65,9 @@ test("text at twice the size fits a phone", async (t) => {
   const page = await visit(t, SCREENS.phone);
   await page.evaluate(() => (document.documentElement.style.fontSize = "200%"));
   await open(page, EXAMPLE);
-  await shoot(page, "large-text");
   assert.deepEqual(await spills(page), []);
   assert.ok(await isOnScreen(page, "canvas"));
+  await shoot(page, "large-text"); // last, as a picture of the whole page scrolls it
 });
 
 test("the timeline is drawn in forced colours", async (t) => {
