@@ -11,9 +11,11 @@ import re
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from stapes import model_file
+from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
 from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
@@ -79,9 +81,12 @@ def run_recipe(
                 mixed[own] = Rows.from_examples(train, own), Rows.from_examples(held, own)
         return mixed[frontend]
 
+    @lru_cache
+    def held_out_corpus() -> Corpus:
+        return cached_corpus(recipe.data, cache, jobs)[1]
+
     def held_out(frontend: Frontend, scenes: SceneSettings) -> Rows:
-        corpus = cached_corpus(recipe.data, cache, jobs)[1]
-        examples = held_out_examples(corpus, scenes, [frontend], cache, jobs)
+        examples = held_out_examples(held_out_corpus(), scenes, [frontend], cache, jobs)
         return Rows.from_examples(examples[frontend], frontend)
 
     first, unpruned, reports, predictions = model, None, [], None
@@ -183,6 +188,8 @@ def _run_or_recall(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained,
             write_file(record, json.dumps(report), force=True)
             bench.checkpoint.unlink(missing_ok=True)
     world.wait()
+    if finished:
+        return *finished, record
     return Trained.load(record), json.loads(record.read_text(encoding="utf-8")), record
 
 

@@ -51,11 +51,11 @@ class Hearing:
 
     def __init__(self, model: FloatModel, logits: Array, rows: Rows) -> None:
         self._model, self._step = model, model.frontend.step_samples
-        steps = rows.scene_steps or rows.labels.shape[1]
 
         def joined(values: Array, between: float) -> Array:
             gap = (0, 0), (0, _GAP_SAMPLES // self._step)
-            return np.pad(values.reshape(-1, steps), gap, constant_values=between).ravel()
+            scenes = values.reshape(-1, rows.scene_steps)
+            return np.pad(scenes, gap, constant_values=between).ravel()
 
         self._settled = expit(joined(output(logits, SETTLED), -8))
         self._look = joined(output(logits, SECOND_LOOK), -8)

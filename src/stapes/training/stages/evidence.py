@@ -6,14 +6,13 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
+from stapes.evaluation.measures.trade import WORDS_TO_FIND
 from stapes.training.segmenting import Hearing, Rule
 from stapes.training.settings import Evidence
 
 _EVIDENCE = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6)
 _WEIGHTS = (1, 3, 8)
 _SHIFTS = [eighths / 8 for eighths in range(-24, 33)]
-_COMPARED_AT = 0.97
-"""Models are compared by their fewest false segments at this share of single words."""
 
 
 class Trials(NamedTuple):
@@ -58,7 +57,7 @@ def choose_rule(trials: Trials, limits: Evidence, second_look: bool) -> tuple[Ru
 
     allowed = filter(is_prompt, _strictest(keeps_speech, second_look))
     best = min(allowed, key=lambda rule: sounds(rule).false_segments, default=Rule())
-    compared = _strictest(lambda rule: words(rule).turns_found >= _COMPARED_AT, second_look)
+    compared = _strictest(lambda rule: words(rule).turns_found >= WORDS_TO_FIND, second_look)
     fewest = min((sounds(rule).false_segments for rule in compared), default=None)
     return best, best._asdict() | {
         "without_evidence": figures(Rule()),
