@@ -155,13 +155,13 @@ def _time_once(contestant: Contestant, samples: Samples) -> tuple[float, float, 
 def processor_seconds(work: Callable[[], object]) -> float:
     """The time of one call and its child processes, repeated to span many ticks of the clock."""
 
-    def clock() -> float:
+    def children() -> float:
         times = os.times()
-        return time.process_time() + times.children_user + times.children_system
+        return times.children_user + times.children_system
 
     enough = 0.2 if os.name == "nt" else 0.02
-    start, calls = clock(), 0
-    while (spent := clock() - start) < enough or not calls:
+    own, theirs, calls = time.process_time(), children(), 0
+    while (spent := (time.process_time() - own) + (children() - theirs)) < enough or not calls:
         work()
         calls += 1
     return spent / calls
