@@ -15,7 +15,7 @@ has no talk. The truth is model-labelled: it is the same Whisper's transcript of
 truth that lie over half a second from any clip. So small a Whisper drops or garbles whole phrases
 at the least change in a chunk: read the interval before you rank two rows.
 
-`python -m benchmarks.recognisers.padding` compares paddings, on other speech and sounds.
+`python -m benchmarks.recognisers.settings` compares settings, on other speech and sounds.
 """
 
 from collections.abc import Callable, Iterator

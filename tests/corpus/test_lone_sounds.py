@@ -12,7 +12,7 @@ from stapes.corpus.lone import lone_sounds
 from stapes.corpus.pools import load_corpus
 from stapes.corpus.settings import DataSettings
 from stapes.corpus.signals import SCENE_SAMPLES, frame_power, levelled
-from stapes.corpus.voices import drawn_out
+from stapes.corpus.voices import drawn_out, inflected
 from stapes.labels.grid import runs
 
 rng = np.random.default_rng
@@ -46,8 +46,29 @@ def test_wordless_voices_are_held_out_by_person(sides):
     assert learned and held and not learned & held
 
 
-def test_the_short_speech_clips_serve_as_words(sides):
-    assert {clip.clip.source for clip in sides[0].words.clips} == {"words"}
+def test_short_speech_between_pauses_serves_as_words_wherever_it_is(sides):
+    words = [word for side in sides for word in side.words.clips]
+    assert {word.clip.source for word in words} == {"words", "speech"}
+    assert sum(word.clip.source == "words" for word in words) == 10
+    for word in words:
+        spoken = np.flatnonzero(word.scores()[:, Column.LABEL])
+        assert 13 <= spoken[-1] + 1 - spoken[0] <= 80
+
+
+def test_an_inflected_word_changes_pace_more_than_pitch_and_its_labels_follow():
+    audio, scores = np.zeros(64_000, np.float32), np.zeros((400, 3), np.float32)
+    audio[40_000:48_000], scores[250:300] = np.sin(np.arange(8000) * 2 * np.pi / 80), 1
+    lengths, pitches = [], []
+    for seed in range(12):
+        heard, labels = inflected(rng(seed), audio, scores)
+        power = frame_power(heard)
+        (loud,), (spoken,) = runs(power > 0.1), runs(labels[:, Column.LABEL] > 0)
+        assert len(labels) == len(power) and np.abs(loud - spoken).max() <= 2
+        assert power[loud[0] + 2 : loud[1] - 2].min() > 0.4  # the grains join in phase
+        lengths.append(spoken[1] - spoken[0])
+        pitches.append(np.abs(np.fft.rfft(heard)).argmax() * 16_000 / len(heard))
+    assert min(lengths) < 38 and max(lengths) > 58
+    assert 185 < np.median(pitches) < 215 and np.ptp(pitches) > 10
 
 
 def test_lone_words_are_short_sure_and_where_the_sound_is(sides):

@@ -36,10 +36,10 @@ def _place(rng: Rng, corpus: Corpus) -> Audio:
     return audio * np.float32(gain(rng.uniform(-10, 6)))
 
 
-def _talk(rng: Rng, corpus: Corpus, word_share: float) -> Talk:
+def _talk(rng: Rng, corpus: Corpus, word_share: float, inflected_share: float) -> Talk:
     """The recordings' talk, in other voices."""
     if rng.random() < word_share:
-        talk = words(rng, corpus.recorded_talk)
+        talk = words(rng, corpus.recorded_talk, inflected_share)
     else:
         talk = conversation(rng, corpus.recorded_talk, high_share=0.1, longest=400)
     room = rooms.any_room(rng, corpus.rooms) if rng.random() < 0.3 else None
@@ -48,18 +48,21 @@ def _talk(rng: Rng, corpus: Corpus, word_share: float) -> Talk:
     return Talk(levelled(filtered(talk.audio, curve, room)), scores)
 
 
-def in_place(rng: Rng, corpus: Corpus, speaks: bool) -> tuple[NDArray[np.int16], Audio]:
+def in_place(
+    rng: Rng, corpus: Corpus, speaks: bool, inflected_share: float = 0
+) -> tuple[NDArray[np.int16], Audio]:
     """The place's noise, alone or under talk, and the scores."""
     noise = _place(rng, corpus)
     if not (speaks and corpus.recorded_talk):
         return to_int16(noise), Talk.silent().scores
-    talk = _talk(rng, corpus, 0.5)
+    talk = _talk(rng, corpus, 0.5, inflected_share)
     level = max(float(noise.std()), 1e-3) * gain(rng.uniform(0, 22))
     audio = noise + talk.audio * np.float32(level)
     return to_int16(audio / np.float32(max(1, np.abs(audio).max()))), talk.scores
 
 
-def words_in_quiet(rng: Rng, corpus: Corpus) -> NDArray[np.int16]:
+def words_in_quiet(rng: Rng, corpus: Corpus, inflected_share: float) -> NDArray[np.int16]:
     """Syllables of the recordings' talk, with long pauses."""
-    audio = _talk(rng, corpus, 1).audio + levelled(synthetic.room_tone(rng), -rng.uniform(20, 60))
+    audio = _talk(rng, corpus, 1, inflected_share).audio
+    audio += levelled(synthetic.room_tone(rng), -rng.uniform(20, 60))
     return microphone.record(rng, audio, rng.uniform(-48, -16))

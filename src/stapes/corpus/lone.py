@@ -12,6 +12,7 @@ from stapes.corpus.signals import (
     SCENE_FRAMES,
     Audio,
     Rng,
+    chance,
     faded,
     frame_power,
     gain,
@@ -19,10 +20,11 @@ from stapes.corpus.signals import (
     log_uniform,
 )
 from stapes.corpus.talk import SHORTEST_WORD_FRAMES, Talk, played, syllables
+from stapes.corpus.voices import inflected
 from stapes.labels.grid import FRAME_SAMPLES
 
-_STRETCHES = (12, 13, 14, 15, 16, 17, 18, 20)
-_STRETCH_SHARES = (0.06, 0.1, 0.14, 0.14, 0.36, 0.1, 0.07, 0.03)
+_STRETCHES = (10, 11, 12, 13, 14, 15, 16, 17, 18, 20)
+_STRETCH_SHARES = (0.02, 0.04, 0.08, 0.11, 0.14, 0.12, 0.28, 0.09, 0.07, 0.05)
 
 
 def _word(rng: Rng, corpus: Corpus, syllable_share: float) -> tuple[Audio, Audio]:
@@ -32,15 +34,14 @@ def _word(rng: Rng, corpus: Corpus, syllable_share: float) -> tuple[Audio, Audio
         audio, scores = syllables(rng, corpus.speech.draw(rng), stretch)
     else:
         clip = corpus.words.draw(rng)
-        first = max(0, int(clip.scores()[:, Column.LABEL].argmax()) - 30)
-        audio, scores = played(clip.audio(first, 150), clip.scores(first, 150), stretch, 80)
+        audio, scores = played(clip.audio(), clip.scores(), stretch, 80)
     return audio, scores[:, [Column.LABEL] * 3]
 
 
 def _other(rng: Rng, corpus: Corpus) -> tuple[Audio, Audio]:
-    pool = corpus.wordless if corpus.wordless and rng.random() < 0.7 else corpus.noise
+    pool = corpus.wordless if corpus.wordless and rng.random() < 0.55 else corpus.noise
     audio = background.excerpt(rng, pool) if pool else background.lookalike(rng, corpus)
-    frames = int(log_uniform(rng, 60, 500))
+    frames = int(log_uniform(rng, 50, 400))
     first = max(0, int(frame_power(audio).argmax()) - frames // 2) * FRAME_SAMPLES
     audio = levelled(faded(audio[first : first + frames * FRAME_SAMPLES], 80))
     return audio, np.zeros((len(audio) // FRAME_SAMPLES, 3), np.float32)
@@ -54,13 +55,18 @@ def _trimmed(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
     return faded(audio[first * FRAME_SAMPLES : last * FRAME_SAMPLES], 16), scores[first:last]
 
 
-def lone_sounds(rng: Rng, corpus: Corpus, word_share: float, syllable_share: float) -> Talk:
+def lone_sounds(
+    rng: Rng, corpus: Corpus, word_share: float, syllable_share: float, inflected_share: float = 0
+) -> Talk:
     """Sounds with long pauses, of which ``word_share`` are words."""
     talk, frame = Talk.silent(), int(rng.integers(150)) * (rng.random() < 0.85)
     trim_share = rng.choice([0, 0.5, 1])
     while frame < SCENE_FRAMES - 100:
         spoken = rng.random() < word_share
         audio, scores = _word(rng, corpus, syllable_share) if spoken else _other(rng, corpus)
+        # Other sounds too, or the marks of the inflection would tell a word.
+        if len(scores) > 1 and chance(rng, inflected_share / (1 if spoken else 2)):
+            audio, scores = inflected(rng, audio, scores)
         if len(scores) and rng.random() < trim_share:
             audio, scores = _trimmed(rng, audio, scores)
         if not spoken or scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import get_args
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from stapes.corpus.labellers import Column
+from stapes.corpus.labellers import LABELLERS, Column, close_pauses
 from stapes.corpus.readers import list_clips
 from stapes.corpus.settings import DataSettings
 from stapes.corpus.signals import SCENE_FRAMES, Rng
@@ -25,7 +25,11 @@ from stapes.model import Model
 _HOLDS_SPEECH = 0.98
 """Noise or music is left out if both labellers are this sure of speech for 300 ms, unless its
 category says what it is: the sounds that fool the labellers are the hardest that we have."""
-_WORD_FRAMES = 80
+_WORD_FRAMES = range(13, 81)
+_PAUSE_FRAMES = 18
+"""The least on each side of a word."""
+_SURE = 0.8
+"""Amid talk, a short sound is a word only if both labellers are this sure: it may be a breath."""
 
 
 class Pool:
@@ -76,9 +80,8 @@ class Corpus:
 
     @cached_property
     def words(self) -> Pool:
-        """The speech clips that hold only a word or so."""
-        short = [clip for clip in self.speech.clips if clip.speech_frames <= _WORD_FRAMES]
-        return Pool(short, "speech")
+        """Wherever a word or so stands between pauses, in a clip of its own or amid talk."""
+        return Pool([word for clip in self.speech.clips for word in _words(clip)], "speech")
 
     @cached_property
     def recorded_talk(self) -> Pool:
@@ -104,6 +107,18 @@ class Corpus:
             for stored in getattr(self, role).clips:
                 digest.update(repr((stored.shard.name, stored.first_frame, stored.frames)).encode())
         return digest.hexdigest()
+
+
+def _words(clip: StoredClip) -> Iterator[StoredClip]:
+    """Each with a little of the pauses around it."""
+    scores = clip.scores()
+    phrases = runs(close_pauses(scores[:, Column.LABEL] > 0, _PAUSE_FRAMES)).tolist()
+    for start, end in phrases:
+        sure = len(phrases) == 1 or scores[start:end, LABELLERS].max(axis=0).min() >= _SURE
+        if sure and end - start in _WORD_FRAMES:
+            margin = 30 if len(phrases) == 1 else _PAUSE_FRAMES - 6
+            first, last = max(0, start - margin), min(end + margin, clip.frames)
+            yield replace(clip, first_frame=clip.first_frame + first, frames=last - first)
 
 
 def _group(stored: StoredClip, role: Role) -> str | None:

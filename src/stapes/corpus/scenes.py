@@ -89,6 +89,7 @@ def _talk(rng: Rng, corpus: Corpus, settings: SceneSettings, manner: _Manner) ->
             corpus.speech,
             high_share=0 if manner.whispered else settings.high_voice_share,
             held_share=settings.held_vowel_share,
+            inflected_share=settings.inflected_share / 3,
             shouted=manner.shouted and not manner.whispered,
             longest=300 if manner.hard else 1200,
         )
@@ -168,7 +169,8 @@ def _conversation(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: boo
 
 def _lone(rng: Rng, corpus: Corpus, settings: SceneSettings, speaks: bool) -> Scene:
     """Single words, or the like with no words, mostly in a quiet place."""
-    talk = lone_sounds(rng, corpus, rng.choice([0.6, 1]) * speaks, syllable_share=0.25)
+    word_share = rng.choice([0.6, 1]) * speaks
+    talk = lone_sounds(rng, corpus, word_share, 0.25, settings.inflected_share)
     audio = _placed(rng, corpus, talk.audio, 0.25, distant=False)
     if rng.random() < 0.3:  # recorded at 8 kHz
         audio = levelled(filtered(audio, band_curve(log_uniform(rng, 20, 200), 3900)))
@@ -255,10 +257,14 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
         return _alone(rng, corpus, speaks)
     if chance(rng, settings.rehearsal_share):
         curt = speaks and chance(rng, settings.rehearsed_word_share) and corpus.recorded_talk
-        samples = adapting.words_in_quiet(rng, corpus) if curt else rehearsal(rng, corpus, speaks)
+        samples = (
+            adapting.words_in_quiet(rng, corpus, settings.inflected_share)
+            if curt
+            else rehearsal(rng, corpus, speaks)
+        )
         return Scene(samples, Talk.silent().scores, rehearsed=True)
     if chance(rng, settings.remixed_share) and corpus.recorded_noise:
-        return Scene(*adapting.in_place(rng, corpus, speaks))
+        return Scene(*adapting.in_place(rng, corpus, speaks, settings.inflected_share))
     if corpus.recordings and (
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):

@@ -76,6 +76,7 @@ class SceneSettings(Table):
     word_share: Share = 0.0
     lone_share: Share = 0.0
     wordless_share: Share = 0.0
+    inflected_share: Share = 0.0
     held_vowel_share: Share = 0.0
     telephone_share: Share = 0.0
     lost_packet_share: Share = 0.0

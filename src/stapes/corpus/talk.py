@@ -22,7 +22,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
-from stapes.corpus.voices import drawn_out, strained
+from stapes.corpus.voices import drawn_out, inflected, strained
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
@@ -86,12 +86,14 @@ def syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     return played(piece, scores[first + start : first + end], stretch, FRAME_SAMPLES)
 
 
-def words(rng: Rng, speech: Pool) -> Talk:
+def words(rng: Rng, speech: Pool, inflected_share: float = 0) -> Talk:
     """Short answers with long pauses. Hurried talk gives shorter words than any that are read."""
     talk, frame = Talk.silent(), int(rng.integers(150))
     while frame < SCENE_FRAMES - 20:
         stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
         audio, scores = syllables(rng, speech.draw(rng), stretch)
+        if len(scores) > 1 and chance(rng, inflected_share):
+            audio, scores = inflected(rng, audio, scores)
         if scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:
             talk.add(audio * np.float32(gain(rng.normal(0, 3))), scores, frame)
             frame += len(scores) + int(rng.integers(60, 200))
@@ -105,13 +107,15 @@ def conversation(
     *,
     high_share: float = 0,
     held_share: float = 0,
+    inflected_share: float = 0,
     shouted: bool = False,
     longest: int = 1200,
 ) -> Talk:
     """One or more talkers. The pace runs from a monologue to a word now and then.
 
-    ``high_share`` of the turns are raised by up to an octave, and ``held_share`` hold their
-    vowels. A turn starts no new phrase after ``longest`` frames.
+    ``high_share`` of the turns are raised by up to an octave, ``held_share`` hold their vowels, and
+    ``inflected_share`` get another pace and tune. A turn starts no new phrase after ``longest``
+    frames.
     """
     talk = Talk.silent()
     pause = log_uniform(rng, 20, 250)
@@ -128,6 +132,8 @@ def conversation(
             stretch = int(rng.integers(11, 16))
         level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))
         audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, longest)), stretch)
+        if len(scores) > 1 and chance(rng, inflected_share):
+            audio, scores = inflected(rng, audio, scores)
         if chance(rng, held_share):
             audio, scores = drawn_out(rng, audio, scores)
         if shouted:

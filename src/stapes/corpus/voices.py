@@ -23,6 +23,8 @@ from stapes.labels.grid import FRAME_SAMPLES
 from stapes.model_file.layers import SAMPLE_RATE
 
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 32, 220
+_GRAIN = 480
+_RAMP = np.linspace(0, 1, _GRAIN // 2, dtype=np.float32)
 
 
 def whispered(rng: Rng, audio: Audio) -> Audio:
@@ -82,6 +84,29 @@ def drawn_out(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
             audio = np.insert(audio, at + period, held)
             scores = np.insert(scores, frame, np.ones((frames, 3)), axis=0)
     return audio, scores
+
+
+def inflected(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
+    """A sound made hastier or more leisurely, and given a tune.
+
+    Most of our words are read flatly, and our wordless voices are acted. Without this, a model
+    takes any lively word for a groan or a laugh.
+    """
+    pace, hop = log_uniform(rng, 0.7, 1.7), _GRAIN // 2
+    padded, pieces, at = np.pad(audio, (0, 3 * _GRAIN)), [], 0
+    for wanted in np.arange(hop * pace, len(audio), hop * pace).astype(int):
+        # Each grain is taken where it best goes on from the last, which keeps the pitch.
+        sequel, first = padded[at + hop : at + 2 * hop], max(0, wanted - _LONGEST_PERIOD // 2)
+        likeness = np.correlate(padded[first : first + _LONGEST_PERIOD + hop], sequel)
+        at = first + int(likeness.argmax())
+        pieces.append(sequel + _RAMP * (padded[at : at + hop] - sequel))
+    paced = np.concatenate([padded[:hop], *pieces])
+    tune = rng.uniform(0, 0.16) * wander(rng, 2 * len(paced), log_uniform(rng, 2, 6))
+    places = np.cumsum(np.exp(tune), dtype=np.float64)
+    places = places[places < len(paced)]
+    rows = places[FRAME_SAMPLES - 1 :: FRAME_SAMPLES] * pace / FRAME_SAMPLES - 0.5
+    played = np.interp(2 * places, np.arange(2 * len(paced)), stretched(paced, 32))
+    return played.astype(np.float32), scores[np.minimum(rows.astype(int), len(scores) - 1)]
 
 
 def _syllable(rng: Rng, vowel: Audio, breath: Audio, stretch: int, breathiness: float) -> Audio:

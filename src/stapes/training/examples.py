@@ -23,8 +23,8 @@ from stapes.model import Model
 from stapes.model_file.features import engine_features
 from stapes.model_file.layers import Frontend
 
-_VERSION = 4
-"""Part of the cache key: raise it when the mixing or the targets change."""
+_VERSION = 5
+"""Part of the cache key: raise it when the mixing, the targets or their defaults change."""
 TEACHER_ONLY = -1
 """The target of a step whose truth is unknown."""
 _BATCH_SCENES = 100
@@ -56,7 +56,9 @@ class _Plan:
 
     def key(self, frontend: Frontend) -> str:
         """Each frontend has a folder, so a run finds its own whatever else was mixed with it."""
-        settings = self.scenes.model_dump(exclude={"count", "validation_count", "miner"})
+        settings = self.scenes.model_dump(
+            exclude={"count", "validation_count", "miner"}, exclude_defaults=True
+        )
         parts = _VERSION, self.corpus.fingerprint(), settings, frontend, self.side, self.count
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 

@@ -85,7 +85,6 @@ class Training(Table):
     freeze_norms: bool = False
     settled_weight: NonNegativeFloat = 0.5
     second_look_weight: NonNegativeFloat = 0.5
-    second_look_caution: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -34,8 +34,8 @@ from stapes.training.loop.rows import Rows
 
 _WORD_FRAMES = 80
 _IN_A_SCENE = 4
-_WAYS = ((16, 7900), (16, 3900), (13, 3900))
-"""Each word is heard as it is, as if recorded at 8 kHz, and so but hurried."""
+_WAYS = ((16, 7900), (16, 3900), (20, 3900))
+"""Each word is heard as it is, as if recorded at 8 kHz, and so but slower, which is lost first."""
 
 
 def _scene(number: int, words: Audio, stretch: int, highest_hz: float) -> tuple[Audio, Audio]:

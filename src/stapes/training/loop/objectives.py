@@ -54,7 +54,7 @@ class Objective(nn.Module):
         losses = self._losses(outputs, SECOND_LOOK, spread(batch.targets), batch)
         losses = losses * self._for_words(spread(_speech(batch)))
         flagged = spread(outputs[..., SETTLED].detach()).sigmoid()
-        weights = _EASY_WEIGHT + flagged * (1 + self.settings.second_look_caution * batch.negative)
+        weights = _EASY_WEIGHT + flagged
         return (losses * weights)[:, : -self.network.second_look_steps].mean()
 
     def _for_words(self, speech: Tensor) -> Tensor | float:
