@@ -17,7 +17,7 @@ from faster_whisper import WhisperModel
 import stapes
 from stapes.audio import read_mono
 
-SETTINGS: dict[str, Any] = {"pad_seconds": 0.3, "max_segment_seconds": 30}
+SETTINGS: dict[str, Any] = {"pad_seconds": 0.2, "max_segment_seconds": 30}
 TAIL_SECONDS = 0.7
 """So little is left of a chunk only after its last word. Whisper would spend a call on it."""
 CUE_SECONDS, CUE_CHARACTERS, PAUSE_SECONDS = 7, 80, 0.5

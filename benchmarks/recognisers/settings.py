@@ -22,7 +22,7 @@ SOURCES = ("common_voice_en", "librispeech", "speechocean762")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("settings", nargs="*", default=["0.12,0.6", "0.3,0.25", "0.3,0.6", "0.3,1"])
+    parser.add_argument("settings", nargs="*", default=["0.3,0.3", "0.3,0.8", "0.2,0.8"])
     options = parser.parse_args()
     cache = Path(os.environ.get("STAPES_BENCHMARK_CACHE", ROOT / "runs" / "benchmarks" / "cache"))
     bench = Bench(options.corpus, options.corpus, cache)
@@ -34,7 +34,9 @@ def main() -> None:
     silero = [score(each, whisper.with_silero(each.samples)) for each in made]
     rows = [["Silero", *cells(silero), sum(silero_chunk_count(each.samples) for each in made), ""]]
     for pair in options.settings:
-        values = dict(zip(("pad_seconds", "min_evidence"), map(float, pair.split(",")), strict=True))
+        values = dict(
+            zip(("pad_seconds", "min_evidence"), map(float, pair.split(",")), strict=True)
+        )
         ours = [score(each, whisper.with_stapes(each.samples, **values)) for each in made]
         chunks = sum(len(our_chunks(each.samples, **values)) for each in made)
         rows.append([pair, *cells(ours), chunks, more_lost(ours, silero)])

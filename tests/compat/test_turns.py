@@ -111,10 +111,7 @@ def test_a_user_who_drops_by_15_db_is_heard(changes, voices, others, user_dbfs):
 
 
 @pytest.mark.parametrize("others", ["adults", "children"])
-def test_a_faint_user_alone_is_heard(changes, voices, others, request):
-    if request.node.callspec.id == "pipecat-children":
-        reason = "a weak spot: at Pipecat's confidence of 0.7, this turn starts over a second late"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_a_faint_user_alone_is_heard(changes, voices, others):
     assert changes(at_level(voices[others], -55))[0] < 1.5
 
 
