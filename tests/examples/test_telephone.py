@@ -100,7 +100,7 @@ def test_lost_late_and_repeated_packets_move_no_time(address, turns):
             replies.append(reply_to(socket, line))
     (whole, whole_mark), (holed, holed_mark) = replies
     ends = [float(mark["name"].split()[-1]) for mark in (whole_mark, holed_mark)]
-    assert ends[1] == pytest.approx(ends[0], abs=0.1)
+    assert abs(round(1000 * (ends[1] - ends[0]))) <= 100
     assert len(holed) == pytest.approx(len(whole), abs=1200)
     assert b"\xff" * PACKET in holed
     assert b"\xff" * PACKET not in whole
