@@ -12,7 +12,6 @@ from stapes.corpus.signals import (
     SCENE_FRAMES,
     Audio,
     Rng,
-    chance,
     faded,
     frame_power,
     gain,
@@ -20,7 +19,7 @@ from stapes.corpus.signals import (
     log_uniform,
 )
 from stapes.corpus.talk import SHORTEST_WORD_FRAMES, Talk, played, syllables
-from stapes.corpus.voices import inflected
+from stapes.corpus.voices import sometimes_inflected
 from stapes.labels.grid import FRAME_SAMPLES
 
 _STRETCHES = (10, 11, 12, 13, 14, 15, 16, 17, 18, 20)
@@ -65,8 +64,8 @@ def lone_sounds(
         spoken = rng.random() < word_share
         audio, scores = _word(rng, corpus, syllable_share) if spoken else _other(rng, corpus)
         # Other sounds too, or the marks of the inflection would tell a word.
-        if len(scores) > 1 and chance(rng, inflected_share / (1 if spoken else 2)):
-            audio, scores = inflected(rng, audio, scores)
+        share = inflected_share / (1 if spoken else 2)
+        audio, scores = sometimes_inflected(rng, audio, scores, share)
         if len(scores) and rng.random() < trim_share:
             audio, scores = _trimmed(rng, audio, scores)
         if not spoken or scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:

@@ -22,7 +22,7 @@ from stapes.corpus.signals import (
     stretched,
 )
 from stapes.corpus.store import StoredClip
-from stapes.corpus.voices import drawn_out, inflected, strained
+from stapes.corpus.voices import drawn_out, sometimes_inflected, strained
 from stapes.labels.grid import FRAME_SAMPLES, runs
 
 _STRETCHES = (12, 13, 14, 15, 16, 17, 18, 19, 20)
@@ -92,8 +92,7 @@ def words(rng: Rng, speech: Pool, inflected_share: float = 0) -> Talk:
     while frame < SCENE_FRAMES - 20:
         stretch = int(rng.choice(_STRETCHES, p=_STRETCH_SHARES))
         audio, scores = syllables(rng, speech.draw(rng), stretch)
-        if len(scores) > 1 and chance(rng, inflected_share):
-            audio, scores = inflected(rng, audio, scores)
+        audio, scores = sometimes_inflected(rng, audio, scores, inflected_share)
         if scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:
             talk.add(audio * np.float32(gain(rng.normal(0, 3))), scores, frame)
             frame += len(scores) + int(rng.integers(60, 200))
@@ -132,8 +131,7 @@ def conversation(
             stretch = int(rng.integers(11, 16))
         level = gain(float(np.clip(rng.normal(0, spread_db), -15, 6)))
         audio, scores = _turn(rng, speech.draw(rng), int(log_uniform(rng, 60, longest)), stretch)
-        if len(scores) > 1 and chance(rng, inflected_share):
-            audio, scores = inflected(rng, audio, scores)
+        audio, scores = sometimes_inflected(rng, audio, scores, inflected_share)
         if chance(rng, held_share):
             audio, scores = drawn_out(rng, audio, scores)
         if shouted:

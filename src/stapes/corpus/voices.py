@@ -10,6 +10,7 @@ from stapes.corpus.signals import (
     Audio,
     Rng,
     add_at,
+    chance,
     frame_power,
     from_spectra,
     levelled,
@@ -107,6 +108,13 @@ def inflected(rng: Rng, audio: Audio, scores: Audio) -> tuple[Audio, Audio]:
     rows = places[FRAME_SAMPLES - 1 :: FRAME_SAMPLES] * pace / FRAME_SAMPLES - 0.5
     played = np.interp(2 * places, np.arange(2 * len(paced)), stretched(paced, 32))
     return played.astype(np.float32), scores[np.minimum(rows.astype(int), len(scores) - 1)]
+
+
+def sometimes_inflected(rng: Rng, audio: Audio, scores: Audio, share: float) -> tuple[Audio, Audio]:
+    """Inflected in that share of the calls, unless it is too short."""
+    if len(scores) > 1 and chance(rng, share):
+        return inflected(rng, audio, scores)
+    return audio, scores
 
 
 def _syllable(rng: Rng, vowel: Audio, breath: Audio, stretch: int, breathiness: float) -> Audio:
