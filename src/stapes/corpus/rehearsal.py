@@ -69,7 +69,7 @@ def _texture(rng: Rng) -> Audio:
     return levelled(track)
 
 
-def _sound(rng: Rng) -> Audio:
+def made_up_sound(rng: Rng) -> Audio:
     kinds = (_music,) * 12 + (_texture,) * 5 + synthetic.SOUNDS + synthetic.LOOKALIKES
     return levelled(kinds[rng.integers(len(kinds))](rng))
 
@@ -86,9 +86,9 @@ def _altered_recording(rng: Rng, corpus: Corpus) -> Audio:
 
 def rehearsal(rng: Rng, corpus: Corpus, speaks: bool) -> NDArray[np.int16]:
     """Made-up sounds, over one of the recordings if ``speaks``, through some room and line."""
-    audio = _altered_recording(rng, corpus) if speaks and corpus.recordings else _sound(rng)
+    audio = _altered_recording(rng, corpus) if speaks and corpus.recordings else made_up_sound(rng)
     if rng.random() < (0.6 if speaks else 0.3):
-        audio = audio + levelled(_sound(rng), -rng.uniform(0, 25))
+        audio = audio + levelled(made_up_sound(rng), -rng.uniform(0, 25))
     room = rooms.any_room(rng, corpus.rooms, (-12, 15)) if rng.random() < 0.5 else None
     audio = levelled(filtered(audio, random_curve(rng, rng.uniform(0, 5)), room))
     audio += levelled(synthetic.room_tone(rng), -rng.uniform(10, 60))

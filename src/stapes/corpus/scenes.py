@@ -256,15 +256,9 @@ def mix_scene(corpus: Corpus, settings: SceneSettings, rng: Rng) -> Scene:
     if settings.style == "alone":
         return _alone(rng, corpus, speaks)
     if chance(rng, settings.rehearsal_share):
-        curt = speaks and chance(rng, settings.rehearsed_word_share) and corpus.recorded_talk
-        samples = (
-            adapting.words_in_quiet(rng, corpus, settings.inflected_share)
-            if curt
-            else rehearsal(rng, corpus, speaks)
-        )
-        return Scene(samples, Talk.silent().scores, rehearsed=True)
-    if chance(rng, settings.remixed_share) and corpus.recorded_noise:
-        return Scene(*adapting.in_place(rng, corpus, speaks, settings.inflected_share))
+        return Scene(rehearsal(rng, corpus, speaks), Talk.silent().scores, rehearsed=True)
+    if chance(rng, settings.remixed_share) and corpus.recordings:
+        return Scene(*adapting.remixed(rng, corpus, speaks, settings.inflected_share))
     if corpus.recordings and (
         rng.random() < settings.recordings_share or (speaks and not corpus.speech)
     ):

@@ -63,7 +63,6 @@ class SceneSettings(Table):
     no_speech_share: Share = 0.25
     recordings_share: Share = 0.5
     remixed_share: Share = 0.0
-    rehearsed_word_share: Share = 0.0
     rehearsal_share: Share = 0.0
     murmur_share: Share = 0.0
     distant_share: Share = 0.12

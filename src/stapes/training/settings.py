@@ -1,4 +1,4 @@
-"""The [network] and [[stages]] tables of a recipe. ``docs/training.md`` describes each setting."""
+"""The [network] and [[stages]] tables of a recipe. ``recipes/README.md`` describes each one."""
 
 from typing import Annotated, Literal, Self
 
@@ -81,7 +81,6 @@ class Training(Table):
     teacher: str | None = None
     teacher_weight: Share = 0.0
     temperature: PositiveFloat = 2.0
-    words_lost: Share | None = None
     freeze_norms: bool = False
     settled_weight: NonNegativeFloat = 0.5
     second_look_weight: NonNegativeFloat = 0.5
@@ -110,6 +109,26 @@ class Distil(Training):
 
     kind: Literal["distil"]
     teacher_weight: Share = 0.5
+
+
+class Adapt(Table):
+    """Correct the float network where the labels contradict it, and keep its other answers."""
+
+    kind: Literal["adapt"]
+    steps: PositiveInt = 1000
+    learning_rate: PositiveFloat = 0.008
+    false_segment_weight: NonNegativeFloat = 7.0
+    words_lost: Share = 0.018
+
+    @property
+    def training(self) -> Training:
+        return Training(
+            **self.model_dump(exclude={"kind", "words_lost"}),
+            optimiser="soap",
+            weight_decay=0,
+            teacher_weight=1,
+            freeze_norms=True,
+        )
 
 
 class Search(Table):
@@ -167,8 +186,6 @@ class Quantise(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.training and self.training.words_lost is not None:
-            raise ValueError("words_lost is for the stages that train float weights")
         if self.angle and not self.training:
             raise ValueError("angle needs a training table")
         return self
@@ -198,7 +215,7 @@ class Calibrate(Table):
 
 NetworkSettings = Annotated[StreamingNetwork | WindowNetwork, Field(discriminator="family")]
 Stage = Annotated[
-    Fit | Distil | Prune | Widen | Reset | Quantise | Calibrate, Field(discriminator="kind")
+    Fit | Distil | Adapt | Prune | Widen | Reset | Quantise | Calibrate, Field(discriminator="kind")
 ]
 
 
@@ -206,6 +223,6 @@ def training_of(stage: Stage) -> Training | None:
     """How the stage trains, if it does."""
     if isinstance(stage, Prune):
         return stage.search.training if stage.search else None
-    if isinstance(stage, Quantise):
+    if isinstance(stage, Adapt | Quantise):
         return stage.training
     return stage if isinstance(stage, Training) else None

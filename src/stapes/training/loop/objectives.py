@@ -79,9 +79,9 @@ class Objective(nn.Module):
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         if batch.teacher is not None:
             lacking = which == SECOND_LOOK and batch.teacher.shape[-1] <= SECOND_LOOK
-            divergence = _divergence(output(batch.teacher, which), logits, settings.temperature)
-            mixed = torch.lerp(losses, divergence, 0.0 if lacking else settings.teacher_weight)
-            losses = torch.where(batch.targets == TEACHER_ONLY, divergence, mixed)
+            gap = divergence(output(batch.teacher, which), logits, settings.temperature)
+            mixed = torch.lerp(losses, gap, 0.0 if lacking else settings.teacher_weight)
+            losses = torch.where(batch.targets == TEACHER_ONLY, gap, mixed)
         return losses
 
     def _task_loss(self, outputs: Tensor, which: int, batch: Batch) -> Tensor:
@@ -119,7 +119,7 @@ def _onsets(targets: Tensor, steps: int) -> Tensor:
     return targets * (targets - earlier).relu()
 
 
-def _divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:
+def divergence(teacher: Tensor, student: Tensor, temperature: float) -> Tensor:
     """KL(teacher, student) of the softened scores, scaled to keep the size of its gradient."""
     teacher, student = teacher / temperature, student / temperature
     gap = functional.softplus(student) - functional.softplus(teacher)

@@ -12,6 +12,7 @@ from stapes.errors import StapesError
 from stapes.files import atomic_path
 from stapes.model_file.layers import LOGIT_SCALE, SAMPLE_RATE, Frontend
 from stapes.model_file.weights import FloatModel
+from stapes.training.loop.correction import Correction
 from stapes.training.loop.fit import fit
 from stapes.training.loop.objectives import AngleObjective, Objective
 from stapes.training.loop.rows import Array, Rows
@@ -29,6 +30,7 @@ from stapes.training.network.modules import (
 from stapes.training.network.simulation import SimulatedModel
 from stapes.training.segmenting import Hearing
 from stapes.training.settings import (
+    Adapt,
     Calibrate,
     Evidence,
     Prune,
@@ -82,13 +84,9 @@ def run_stage(stage: Stage, model: Trained, bench: Bench) -> tuple[Trained, Repo
         case Training():
             network = Network.from_model(weights, bench.world.fused)
             report["history"] = _train(Objective(network, stage), weights.frontend, bench)
-            tuned = network.to_model()
-            if stage.words_lost is not None:
-                tuned, kept = temper(weights, tuned, stage.words_lost, bench.world.device)
-                report["share_kept"] = kept
-                if kept < 1:
-                    bench.world.say(f"  keeping {kept:.0%} of the change, as more would cost words")
-            model = Trained(tuned)
+            model = Trained(network.to_model())
+        case Adapt():
+            model, report = _adapt(stage, weights, bench)
         case Prune():
             model, report = _prune(stage, weights, bench)
         case Widen():
@@ -151,6 +149,16 @@ def _train(objective: Objective, frontend: Frontend, bench: Bench) -> list[dict[
         lambda: measure(objective.network, validation, bench.world.device),
         reports=min(5, 1 + passes // 10),  # validating must not outweigh training
     )
+
+
+def _adapt(stage: Adapt, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
+    network = Network.from_model(weights)
+    objective = Correction(network, stage.training)
+    history = _train(objective, weights.frontend, replace(bench, teacher=weights))
+    tuned, kept, shift = temper(weights, network.to_model(), stage.words_lost, bench.world.device)
+    if kept < 1:
+        bench.world.say(f"  keeping {kept:.0%} of the change, as more would cost words")
+    return Trained(tuned), {"history": history, "share_kept": kept, "second_look_shift": shift}
 
 
 def _prune(stage: Prune, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:

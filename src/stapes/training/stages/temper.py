@@ -1,6 +1,7 @@
-"""Taking back part of a fine-tuning, where the whole of it would cost single words."""
+"""Holding a fine-tuned model to the single words that it found before."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,27 +9,46 @@ import torch
 from stapes.model_file.weights import FloatModel
 from stapes.training.network.modules import Network
 from stapes.training.segmenting import Hearing, Rule
+from stapes.training.stages.calibrate import shift_float
 from stapes.training.word_test import word_test
 
-_SHARES = (1.0, 0.85, 0.7, 0.55, 0.45, 0.35, 0.25, 0.15, 0.0)
+_SHARES = [tenths / 10 for tenths in range(10, -1, -1)]
+_SHIFTS = [eighths / 8 for eighths in range(-8, 0)]
+
+
+class Tempered(NamedTuple):
+    """The model, how much of the change it keeps, and what was added to its second look."""
+
+    model: FloatModel
+    share_kept: float
+    second_look_shift: float
 
 
 def temper(
     start: FloatModel, tuned: FloatModel, words_lost: float, device: torch.device
-) -> tuple[FloatModel, float]:
-    """The blend nearest to ``tuned`` that loses at most that share of words, and how near it is."""
+) -> Tempered:
+    """Take back as much of the change as costs over ``words_lost`` of the words.
+
+    A model that finds more words than before also fires more, so it is made stricter instead.
+    """
     rows = word_test(start.frontend)
 
-    def found(model: FloatModel) -> float:
-        logits = rows.logits(Network.from_model(model), device)
-        return Hearing(model, logits, rows).outcome(Rule.of(model)).turns_found
+    def hear(model: FloatModel) -> Hearing:
+        return Hearing(model, rows.logits(Network.from_model(model), device), rows)
 
-    least = found(start) - words_lost
+    def found(hearing: Hearing, shift: float = 0) -> float:
+        return hearing.outcome(Rule.of(start)._replace(second_look_shift=shift)).turns_found
+
+    before = found(hear(start))
     for share in _SHARES:
         state = {
             name: old + np.float32(share) * (tuned.state[name] - old)
             for name, old in start.state.items()
         }
-        if found(blend := replace(tuned, state=state)) >= least:
+        if found(hearing := hear(blend := replace(tuned, state=state))) >= before - words_lost:
             break
-    return blend, share
+    if blend.second_look_steps and found(hearing) > before:
+        for shift in _SHIFTS:
+            if found(hearing, shift) >= before:
+                return Tempered(shift_float(blend, (0, 0, shift)), share, shift)
+    return Tempered(blend, share, 0.0)
