@@ -1,10 +1,12 @@
 """A test of real single words, which shows whether fine-tuning has cost any.
 
-``word_test.opus`` holds 200 words, one every 0.8 s, cut and levelled. Both sources are CC BY 4.0:
-130 are from Speech Commands (Pete Warden, Google), and 70 from Arabic Speech Commands (Abdulkader
-Ghandoura, Farouk Hjabo and Oumayma Al Dakkak). Syllables cut from a user's own talk will not do, as
-a model that has learned that talk still finds them when it has lost one real word in eight. No
-weight is trained on these.
+Syllables cut from a user's own talk will not do, as a model that has learned that talk still finds
+them when it has lost one real word in eight.
+
+``word_test.opus`` holds 160 words, one every 0.8 s, cut and levelled. No streaming model learned
+from their speakers. 35 are from Mozilla's Common Voice (CC0). The rest are CC BY 4.0: 103 from
+Speech Commands (Pete Warden, Google), 21 from Arabic Speech Commands (Abdulkader Ghandoura, Farouk
+Hjabo and Oumayma Al Dakkak) and one from speechocean762 (Zhang et al., 2021).
 """
 
 from functools import cache
