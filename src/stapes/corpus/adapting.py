@@ -52,7 +52,7 @@ def _place(rng: Rng, corpus: Corpus) -> Audio:
 def _talk(rng: Rng, corpus: Corpus, curt: bool, inflected_share: float) -> Talk:
     """The recordings' talk, in other voices."""
     if curt:
-        talk = words(rng, corpus.recorded_talk, inflected_share)
+        talk = words(rng, corpus.recorded_talk, inflected_share, longest_pause=500)
     else:
         talk = conversation(rng, corpus.recorded_talk, high_share=0.1, longest=400)
     audio, scores = talk.audio, talk.scores[:, [Column.LABEL] * 3]

@@ -86,7 +86,7 @@ def syllables(rng: Rng, clip: StoredClip, stretch: int) -> tuple[Audio, Audio]:
     return played(piece, scores[first + start : first + end], stretch, FRAME_SAMPLES)
 
 
-def words(rng: Rng, speech: Pool, inflected_share: float = 0) -> Talk:
+def words(rng: Rng, speech: Pool, inflected_share: float = 0, longest_pause: int = 200) -> Talk:
     """Short answers with long pauses. Hurried talk gives shorter words than any that are read."""
     talk, frame = Talk.silent(), int(rng.integers(150))
     while frame < SCENE_FRAMES - 20:
@@ -95,7 +95,7 @@ def words(rng: Rng, speech: Pool, inflected_share: float = 0) -> Talk:
         audio, scores = sometimes_inflected(rng, audio, scores, inflected_share)
         if scores[:, Column.LABEL].sum() >= SHORTEST_WORD_FRAMES:
             talk.add(audio * np.float32(gain(rng.normal(0, 3))), scores, frame)
-            frame += len(scores) + int(rng.integers(60, 200))
+            frame += len(scores) + int(rng.integers(60, longest_pause))
         frame += 10
     return talk
 

@@ -39,11 +39,15 @@ class Outcome:
 
     false_segments: int
     """Those that touch no speech."""
-    turns_found: float
-    """The share of the words or turns that a segment touches."""
+    found: NDArray[np.bool_]
+    """For each word or turn, whether a segment touches it."""
     speech_kept: float
     start_delay: float
     """Median seconds from the start of a turn until the segmenter tells of it."""
+
+    @property
+    def turns_found(self) -> float:
+        return float(self.found.mean()) if len(self.found) else 0.0
 
 
 class Hearing:
@@ -86,7 +90,7 @@ class Hearing:
         waits = waits[waits > 0]  # the other turns began inside a segment
         return Outcome(
             int(np.sum(kept == 0)),
-            float(found.mean()) if len(found) else 0.0,
+            found,
             float(kept.sum() / max(1, spoken[-1])),
             float(np.median(waits)) * self._step / SAMPLE_RATE if len(waits) else 0.0,
         )

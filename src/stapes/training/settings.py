@@ -117,8 +117,8 @@ class Adapt(Table):
     kind: Literal["adapt"]
     steps: PositiveInt = 1000
     learning_rate: PositiveFloat = 0.008
-    false_segment_weight: NonNegativeFloat = 7.0
-    words_lost: Share = 0.018
+    false_segment_weight: NonNegativeFloat = 9.0
+    words_lost: Share = 0.025
 
     @property
     def training(self) -> Training:

@@ -35,15 +35,15 @@ from stapes.training.examples import Examples
 from stapes.training.loop.rows import Rows
 
 _WORD_FRAMES = 80
-_IN_A_SCENE = 4
+_IN_A_SCENE = 2
 _WAYS = ((16, 7900), (16, 3900), (20, 3900))
 """Each word is heard as it is, as if recorded at 8 kHz, and so but slower, which is lost first."""
 
 
 def _scene(number: int, words: Audio, stretch: int, highest_hz: float) -> tuple[Audio, Audio]:
     rng, talk = np.random.default_rng(number), Talk.silent()
-    for place, word in enumerate(words):
-        frame = 100 + place * (SCENE_FRAMES - 100) // _IN_A_SCENE
+    # A word soon after another is easy, and hides the loss of those that come out of quiet.
+    for word, frame in zip(words, (100, int(rng.integers(350, SCENE_FRAMES - 150))), strict=True):
         talk.add(stretched(word, stretch), np.ones((_WORD_FRAMES * stretch // 16, 3), "f4"), frame)
     audio = levelled(filtered(talk.audio, band_curve(20, highest_hz)), rng.uniform(-42, -20))
     return audio + levelled(white(rng), rng.uniform(-80, -66)), talk.scores[:, 0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from stapes.model_file.weights import FloatModel
 from stapes.training.network.modules import Network
@@ -29,15 +30,19 @@ def temper(
 ) -> Tempered:
     """Take back as much of the change as costs over ``words_lost`` of the words.
 
-    A model that finds more words than before also fires more, so it is made stricter instead.
+    Words newly found do not make up for those lost, as another language may gain none. A model
+    that finds more words than before also fires more, so its second look is made stricter.
     """
     rows = word_test(start.frontend)
 
     def hear(model: FloatModel) -> Hearing:
         return Hearing(model, rows.logits(Network.from_model(model), device), rows)
 
-    def found(hearing: Hearing, shift: float = 0) -> float:
-        return hearing.outcome(Rule.of(start)._replace(second_look_shift=shift)).turns_found
+    def found(hearing: Hearing, shift: float = 0) -> NDArray[np.bool_]:
+        return hearing.outcome(Rule.of(start)._replace(second_look_shift=shift)).found
+
+    def keeps(words: NDArray[np.bool_]) -> bool:
+        return bool(np.mean(before & ~words) <= words_lost)
 
     before = found(hear(start))
     for share in _SHARES:
@@ -45,10 +50,10 @@ def temper(
             name: old + np.float32(share) * (tuned.state[name] - old)
             for name, old in start.state.items()
         }
-        if found(hearing := hear(blend := replace(tuned, state=state))) >= before - words_lost:
+        if keeps(found(hearing := hear(blend := replace(tuned, state=state)))):
             break
-    if blend.second_look_steps and found(hearing) > before:
+    if blend.second_look_steps and found(hearing).sum() > before.sum():
         for shift in _SHIFTS:
-            if found(hearing, shift) >= before:
+            if keeps(words := found(hearing, shift)) and words.sum() >= before.sum():
                 return Tempered(shift_float(blend, (0, 0, shift)), share, shift)
     return Tempered(blend, share, 0.0)
