@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stapes.audio.reading import to_int16
-from stapes.corpus import microphone, rooms, synthetic
+from stapes.corpus import microphone, rooms, synthetic, voices
 from stapes.corpus.labellers import Column
 from stapes.corpus.pools import Corpus
 from stapes.corpus.rehearsal import made_up_sound, rehearsal
@@ -60,7 +60,10 @@ def _talk(rng: Rng, corpus: Corpus, curt: bool, inflected_share: float) -> Talk:
         audio, scores = played(audio, scores, int(rng.integers(10, 25)), FRAME_SAMPLES)
         audio = np.resize(audio[: len(scores) * FRAME_SAMPLES], SCENE_SAMPLES)
         scores = np.resize(scores, (SCENE_FRAMES, 3))
-    room = rooms.any_room(rng, corpus.rooms) if rng.random() < 0.3 else None
+    if not curt and rng.random() < 0.2:  # whispers and distant talk are forgotten first
+        audio = voices.whispered(rng, audio)
+    reverberant = rng.random() < (0.3 if curt else 0.55)
+    room = rooms.any_room(rng, corpus.rooms, (-5 if curt else -16, 12)) if reverberant else None
     curve = random_curve(rng, rng.uniform(0, 5)) * band_curve(20, rng.choice([3900, 7900, 7900]))
     return Talk(levelled(filtered(audio, curve, room)), scores)
 

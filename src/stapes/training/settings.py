@@ -116,8 +116,9 @@ class Adapt(Table):
 
     kind: Literal["adapt"]
     steps: PositiveInt = 1000
+    batch: Annotated[int, Field(ge=2)] = 32
     learning_rate: PositiveFloat = 0.008
-    false_segment_weight: NonNegativeFloat = 9.0
+    false_segment_weight: NonNegativeFloat = 14.0
     words_lost: Share = 0.025
 
     @property

@@ -16,11 +16,11 @@ from stapes.training.network.modules import SETTLED
 _STEP_SAMPLES = 512
 """Reaches are in steps of this length, whatever the model's own."""
 _SOUND_REACH, _EDGE_REACH, _PEAK_REACH = 1, 4, 12
-_HIGHEST_NOISE, _LOWEST_SPEECH = -1.5, 0.5
+_HIGHEST_NOISE, _LOWEST_SPEECH = -2.0, 0.5
 """An old logit beyond these is corrected to them."""
 _SURE = 2.0
 """A higher logit may fall to this one for free."""
-_WORD_WEIGHT, _SPEECH_WEIGHT = 25.0, 4.0
+_WORD_WEIGHT, _SPEECH_WEIGHT = 35.0, 4.0
 _LAST_WEIGHT = 3.0
 """Of the latest output, which has the last word, beside 1 for a settled one before it."""
 
