@@ -9,7 +9,7 @@ minute and a half of labelled talk beside that noise. Each cell is before and af
 
 False segments are counted in ten other minutes of the same place, which hold other sounds of its
 kind. Labelled speech kept is of other speakers beside that noise, against model labels of the clean
-speech. Single words found and the last column are on the test sets, and show what the model forgot.
+speech. The last three columns are on the test sets, and show what the model forgot.
 """
 
 import subprocess
@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from benchmarks._sets import NO_SPEECH
+from benchmarks._sets import LABELLED, NO_SPEECH
 from benchmarks._sets.reading import detector, read_set, recording_set
 from benchmarks.frame import ROOT, Bench, Table
 from stapes.audio import find_audio, read_mono
@@ -109,22 +109,27 @@ def fine_tuned(model: str, recordings: Path, output: Path) -> Path:
 
 
 def figures(bench: Bench, model: str | Path, test: Path) -> list[str]:
-    others = [recording_set(bench, name, "no speech") for name in NO_SPEECH]
-    sets = [
+    there = [
         RecordingSet("place", "no speech", [*read_set(test / "noise", "no speech")]),
         RecordingSet("talk", "labelled", [*read_set(test / "talk", "labelled")]),
-        recording_set(bench, "words", "words"),
-        *others,
     ]
-    plan = Plan([detector(bench, str(model))], sets, placements=[BETWEEN_HISS])
-    (found,) = evaluate(plan).detectors
-    place, talk, *_ = found.sets
-    assert talk.speech_kept and found.single_words_found and found.false_segments
+    elsewhere = [
+        recording_set(bench, "words", "words"),
+        *(recording_set(bench, name, "no speech") for name in NO_SPEECH),
+        *(recording_set(bench, name, "labelled") for name in LABELLED),
+    ]
+    own, found = (
+        evaluate(Plan([detector(bench, str(model))], sets, placements=[BETWEEN_HISS])).detectors[0]
+        for sets in (there, elsewhere)
+    )
+    place, talk = own.sets
+    assert talk.speech_kept and found.single_words_found and found.mean and found.mean.speech_kept
     return [
         str(place.false_segments),
         show(talk.speech_kept, ".1%"),
         show(found.single_words_found, ".1%"),
-        str(found.false_segments - (place.false_segments or 0)),
+        show(found.mean.speech_kept, ".1%"),
+        str(found.false_segments),
     ]
 
 
@@ -135,10 +140,10 @@ def measure(bench: Bench) -> Iterator[Table]:
             folder = Path(scratch, name)
             for side in (0, 1):
                 record(folder / str(side), place, side)
-            for model in bench.chosen_models or ["tiny", *["base"] * (name == "winch")]:
+            for model in bench.chosen_models or (bench.models if name == "ward" else ["tiny"]):
                 tuned = fine_tuned(model, folder / "0", folder / "runs")
                 before, after = (figures(bench, each, folder / "1") for each in (model, tuned))
                 rows.append([f"`{model}`", name, *map("{} to {}".format, before, after)])
     columns = ["False segments there", "Labelled speech kept there", "Single words found"]
-    header = ["Model", "Place", *columns, "False segments"]
-    yield Table("Before and after", "The last two columns are on the test sets.", header, rows, 2)
+    header = ["Model", "Place", *columns, "Labelled speech kept", "False segments"]
+    yield Table("Before and after", "The last three columns are on the test sets.", header, rows, 2)

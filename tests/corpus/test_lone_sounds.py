@@ -112,5 +112,6 @@ def test_lost_packets_are_zeros_and_the_rest_is_untouched():
 def test_a_places_noise_holds_none_of_the_recordings_talk(sides):
     assert sides[0].recorded_noise and sides[0].recorded_talk
     assert not any(clip.scores().any() for clip in sides[0].recorded_noise.clips)
-    assert not adapting.in_place(rng(0), sides[0], False)[1].any()
-    assert adapting.in_place(rng(0), sides[0], True)[1].any()
+    for seed in range(6):
+        assert not adapting.remixed(rng(seed), sides[0], False)[1].any()
+        assert adapting.remixed(rng(seed), sides[0], True)[1].any()

@@ -20,8 +20,15 @@ def kept(samples, truth):
     return on_grid(stapes.detect(samples, RATE), len(truth))[truth].mean()
 
 
-@pytest.mark.parametrize("codec", ["libgsm_ms", "g723_1"])
-def test_music_on_hold_gives_at_most_one_segment(codec, data_folder, tmp_path):
+def weak_spot(reason):
+    return pytest.mark.xfail(reason=f"a weak spot: {reason}", raises=AssertionError, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("codec", "allowed"),
+    [("libgsm_ms", 0), ("g723_1", 1), pytest.param("g723_1", 0, marks=weak_spot("it gives one"))],
+)
+def test_music_on_hold_gives_no_segment(codec, allowed, data_folder, tmp_path):
     need_program("ffmpeg")
     found = []
     for piece in sorted(data_folder.glob("music/*.opus")):
@@ -31,7 +38,7 @@ def test_music_on_hold_gives_at_most_one_segment(codec, data_folder, tmp_path):
         subprocess.run(["ffmpeg", "-v", "error", "-i", piece, *line, *rate, coded], check=True)
         assert read_mono(coded).std() > 300
         found += stapes.detect(coded)
-    assert len(found) <= 1
+    assert len(found) <= allowed
 
 
 def test_talk_with_a_fifth_of_its_packets_lost_is_kept(clips):
@@ -40,15 +47,16 @@ def test_talk_with_a_fifth_of_its_packets_lost_is_kept(clips):
     assert kept(samples * arrived.repeat(320)[: len(samples)], truth) >= 0.9
 
 
-def test_vowels_held_inside_talk_are_mostly_kept(clips):
-    """For up to 1.2 s. The model card lists the rest as a weak spot."""
+@pytest.mark.parametrize("share", [0.9, pytest.param(0.95, marks=weak_spot("a tenth is lost"))])
+def test_vowels_held_inside_talk_are_kept(share, clips):
+    """For up to 1.2 s."""
     samples, truth = labelled(clips("speech/adult-*"))
     marks = np.zeros((len(truth), 3), np.float32)
     marks[:, 2] = truth
     audio, marks = drawn_out(np.random.default_rng(0), levelled(samples.astype("f4")), marks)
     held = marks[:, 0] > 0
     assert held.sum() > 500
-    assert kept(audio * np.float32(0.05), held) >= 0.9
+    assert kept(audio * np.float32(0.05), held) >= share
 
 
 def test_words_keep_their_edges(clips):

@@ -2,15 +2,21 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 
 import stapes
 from benchmarks.fine_tuning import record, winch
 from stapes.audio import find_audio, read_mono
 from stapes.model import model_path
+from stapes.model_file.layers import Frontend
 from stapes.model_file.weights import load_weights
+from stapes.training.loop.correction import Correction
+from stapes.training.loop.rows import Batch
+from stapes.training.settings import Adapt
 from stapes.training.stages import calibrate
 from stapes.training.stages.temper import temper
 
@@ -39,11 +45,39 @@ def test_it_halves_a_places_false_segments_and_keeps_words(run_cli, tmp_path, mo
     before, after = json.loads((tmp_path / "runs/fine-tune.json").read_text())[
         "comparison"
     ].values()
-    assert after["words"]["turns_found"] >= before["words"]["turns_found"] - 0.02 > 0.9
+    assert before["words"]["turns_found"] > 0.9
+    assert after["words"]["turns_found"] >= before["words"]["turns_found"] - 0.02
+
+
+def tempered(shifts):
+    start = load_weights(model_path("tiny").with_suffix(".safetensors"))
+    return temper(start, calibrate.shift_float(start, shifts), 0.01, torch.device("cpu"))
 
 
 def test_a_change_that_costs_words_is_mostly_taken_back():
-    start = load_weights(model_path("tiny").with_suffix(".safetensors"))
-    cpu = torch.device("cpu")
-    assert temper(start, calibrate.shift_float(start, [-6] * 3), 0.01, cpu)[1] <= 0.15
-    assert temper(start, calibrate.shift_float(start, [1] * 3), 0.01, cpu)[1] == 1
+    assert tempered([-6] * 3).share_kept <= 0.15
+    assert tempered([1] * 3).share_kept == 1
+
+
+def test_a_second_look_that_has_grown_lax_is_made_strict_again():
+    assert tempered([0, 0, 0.5]).second_look_shift == pytest.approx(-0.5, abs=0.125)
+    assert tempered([0, 0, 0]).second_look_shift == 0
+
+
+def pulls(old, labels):
+    """How the loss moves each step of a network that still gives its old answers."""
+    logits = old[None, :, None].clone().requires_grad_()
+    network = SimpleNamespace(aligned=lambda given: given, frontend=Frontend())
+    batch = Batch(logits, labels[None], torch.zeros(1, 1), logits.detach())
+    Correction(network, Adapt(kind="adapt").training)(batch).backward()
+    return -logits.grad[0, :, 0]
+
+
+def test_old_answers_move_only_where_the_labels_contradict_them():
+    old, labels = torch.full((500,), -9.0), torch.zeros(500)
+    false, missed, right, quiet = (slice(at, at + 20) for at in (50, 150, 250, 400))
+    old[false], old[right] = 3, 9
+    labels[missed] = labels[right] = 1
+    pull = pulls(old, labels) * 500
+    assert pull[false].max() < -0.5 and pull[missed].min() > 0.5
+    assert pull[right].abs().max() < 0.01 and pull[quiet].abs().max() < 0.01

@@ -175,7 +175,7 @@ def test_the_fine_tuning_recipe_adapts_to_labelled_recordings(
     small = [
         "scenes.count=60",
         "scenes.validation_count=10",
-        "stages.0.steps=150",
+        "stages.0.steps=400",
         "stages.0.batch=8",
     ]
     options = ["--start", start, "--recordings", recordings, "-o", tmp_path, "-j", 1]

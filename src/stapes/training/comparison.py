@@ -16,12 +16,14 @@ Figures = dict[str, dict[str, float]]
 _SCENES = 120
 _SETS = {
     "recordings": SceneSettings(validation_count=_SCENES, recordings_share=1),
+    "altered": SceneSettings(validation_count=_SCENES, remixed_share=1, no_speech_share=0),
     "other_sounds": SceneSettings(validation_count=_SCENES, rehearsal_share=1, no_speech_share=1),
 }
 _LINES = (
     ("recordings", "false_segments", "false segments in your recordings", "d"),
     ("recordings", "speech_kept", "their speech that is kept (recall)", ".1%"),
     ("recordings", "auc", "their AUC", ".4f"),
+    ("altered", "speech_kept", "recall if it is faint, far or whispered", ".1%"),
     ("words", "turns_found", "single words found, by other speakers", ".1%"),
     ("other_sounds", "false_segments", "false segments in made-up sounds", "d"),
 )

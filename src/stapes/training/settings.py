@@ -118,6 +118,7 @@ class Adapt(Table):
     steps: PositiveInt = 1000
     batch: Annotated[int, Field(ge=2)] = 32
     learning_rate: PositiveFloat = 0.008
+    """For up to 2,000 parameters. A larger network forgets more, and gets less in proportion."""
     false_segment_weight: NonNegativeFloat = 14.0
     words_lost: Share = 0.025
 

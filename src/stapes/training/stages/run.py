@@ -153,7 +153,8 @@ def _train(objective: Objective, frontend: Frontend, bench: Bench) -> list[dict[
 
 def _adapt(stage: Adapt, weights: FloatModel, bench: Bench) -> tuple[Trained, Report]:
     network = Network.from_model(weights)
-    objective = Correction(network, stage.training)
+    rate = stage.learning_rate * min(1, 2000 / weights.parameters)
+    objective = Correction(network, stage.training.model_copy(update={"learning_rate": rate}))
     history = _train(objective, weights.frontend, replace(bench, teacher=weights))
     tuned, kept, shift = temper(weights, network.to_model(), stage.words_lost, bench.world.device)
     if kept < 1:
