@@ -10,8 +10,11 @@ from stapes import model_file
 
 STORED = Path(__file__).parent / "0.1.0"
 MODELS = ["streaming", "tiny", "window", "four-bit"]
-SECOND = STORED.with_name("0.2.0")
-SETTLED_MODELS = ["base", "tiny", "nano"]
+LATER_MODELS = [
+    *(("0.2.0", name, {"pad_seconds": 0.06}) for name in ("base", "tiny", "nano")),
+    *(("0.3.0", name, {}) for name in ("base", "small", "tiny")),
+]
+"""Each with the settings that the changelog gives for its release's segments."""
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +44,12 @@ def test_its_one_output_is_also_the_live_one(name, stored, conversation):
     np.testing.assert_array_equal(live, stored[name][:100])
 
 
-@pytest.mark.parametrize("name", SETTLED_MODELS)
-def test_a_model_with_two_outputs_gives_the_same_scores_and_segments(name, conversation):
-    path = SECOND / f"{name}.stapes"
+@pytest.mark.parametrize(("release", "name", "settings"), LATER_MODELS)
+def test_a_later_model_gives_the_same_scores_and_segments(release, name, settings, conversation):
+    path = STORED.with_name(release) / f"{name}.stapes"
     heard = stapes.probabilities(conversation, 16_000, model=path).values
-    segments = stapes.detect(conversation, 16_000, model=path, pad_seconds=0.06)
-    with np.load(SECOND / "probabilities.npz") as stored:
+    segments = stapes.detect(conversation, 16_000, model=path, **settings)
+    with np.load(path.with_name("probabilities.npz")) as stored:
         np.testing.assert_array_equal(heard, stored[name])
         np.testing.assert_array_equal(first_live(path, conversation), stored[f"{name}_live"])
         np.testing.assert_array_equal(segments, stored[f"{name}_segments"])

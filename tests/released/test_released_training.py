@@ -56,7 +56,9 @@ def distance(folder, conversation_path):
     return measure
 
 
-@pytest.mark.parametrize(("release", "end"), [("0.1.0", "streaming"), ("0.2.0", "tuned")])
+@pytest.mark.parametrize(
+    ("release", "end"), [("0.1.0", "streaming"), ("0.2.0", "tuned"), ("0.3.0", "tuned")]
+)
 def test_a_run_keeps_its_finished_stage_and_resumes_the_next(end, train, folder, distance):
     said, result = train("tuned")
     assert said.count("already done") == 1
@@ -82,6 +84,7 @@ def test_a_new_network_resumes_and_ends_where_the_release_did(train, folder, dis
         *(("0.1.0", name, 8) for name in ("streaming", "tiny", "window")),
         ("0.1.0", "four-bit", 4),
         *(("0.2.0", name, 8) for name in ("base", "tiny", "nano")),
+        *(("0.3.0", name, 8) for name in ("base", "small", "tiny")),
     ],
 )
 def test_float_weights_can_be_fine_tuned(name, bits, train, folder, distance):
@@ -92,7 +95,9 @@ def test_float_weights_can_be_fine_tuned(name, bits, train, folder, distance):
     assert 0 < distance(folder / "tuned.stapes", name) < 0.1
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("0.2.0/recipes/*.toml")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/recipes/*.toml")), ids=lambda p: f"{p.parts[-3]}/{p.stem}"
+)
 def test_a_recipe_keeps_every_setting(path):
     from stapes.training.recipe import load_recipe
 
