@@ -49,6 +49,14 @@ def test_it_halves_a_places_false_segments_and_keeps_words(run_cli, tmp_path, mo
     assert after["words"]["turns_found"] >= before["words"]["turns_found"] - 0.02
 
 
+def test_noise_alone_is_refused_before_any_scene_is_mixed(run_cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record(tmp_path, winch, 0)
+    done = run_cli("train", "fine-tune", "--recordings", "noise", "-j", 1)
+    assert done.code != 0 and "too little talk" in done.err and "recalibrate" in done.err
+    assert (tmp_path / "runs/cache").exists() and not (tmp_path / "runs/cache/scenes").exists()
+
+
 def tempered(shifts):
     start = load_weights(model_path("tiny").with_suffix(".safetensors"))
     return temper(start, calibrate.shift_float(start, shifts), 0.01, torch.device("cpu"))

@@ -30,7 +30,7 @@ from stapes.training.names import stage_name
 from stapes.training.network.architectures import describe_network, window_frontend
 from stapes.training.network.modules import initialise
 from stapes.training.recipe import Recipe
-from stapes.training.settings import Calibrate, Prune, Stage, Widen, training_of
+from stapes.training.settings import Adapt, Calibrate, Prune, Stage, Widen, training_of
 from stapes.training.stages.run import Bench, Report, run_stage
 from stapes.training.trained import Trained, find_weights
 
@@ -82,12 +82,19 @@ def run_recipe(
         return mixed[frontend]
 
     @lru_cache
-    def held_out_corpus() -> Corpus:
-        return cached_corpus(recipe.data, cache, jobs)[1]
+    def corpus() -> tuple[Corpus, Corpus]:
+        return cached_corpus(recipe.data, cache, jobs)
 
     def held_out(frontend: Frontend, scenes: SceneSettings) -> Rows:
-        examples = held_out_examples(held_out_corpus(), scenes, [frontend], cache, jobs)
+        examples = held_out_examples(corpus()[1], scenes, [frontend], cache, jobs)
         return Rows.from_examples(examples[frontend], frontend)
+
+    adapts = any(isinstance(stage, Adapt) for stage in recipe.stages)
+    if adapts and not all(side.speech or side.recorded_talk for side in corpus()):
+        raise StapesError(
+            "the recordings hold too little talk to learn from and test on: add a minute or more."
+            " With noise alone, use `stapes train recalibrate`"
+        )
 
     first, unpruned, reports, predictions = model, None, [], None
     for index, stage in enumerate(recipe.stages):
