@@ -194,18 +194,18 @@ def test_a_step_is_taught_only_what_it_has_heard():
     assert window[:3] == pytest.approx([0, 0.4, 1])
 
 
-def test_examples_do_not_depend_on_workers_or_interruptions(data, cache, sides):
+def test_examples_do_not_depend_on_workers_or_interruptions(cache, sides):
     settings = SceneSettings(count=110, validation_count=5)
-    train, _ = build_examples(data, settings, [Frontend()], cache)[Frontend()]
+    train, _ = build_examples(sides, settings, [Frontend()], cache)[Frontend()]
     whole = [np.array(getattr(train, field.name)) for field in fields(train)]
     assert 10 < train.negative.sum() < 60 and not train.labels[train.negative].any()
     (marker,) = cache.glob("scenes/*/100.done")
     marker.unlink()
     np.load(marker.with_name("features.npy"), "r+")[100:] = 0
-    resumed, _ = build_examples(data, settings, [Frontend()], cache)[Frontend()]
+    resumed, _ = build_examples(sides, settings, [Frontend()], cache)[Frontend()]
     assert np.array_equal(resumed.features, whole[0])
     shutil.rmtree(marker.parent)
-    parallel, _ = build_examples(data, settings, [Frontend()], cache, jobs=2)[Frontend()]
+    parallel, _ = build_examples(sides, settings, [Frontend()], cache, jobs=2)[Frontend()]
     assert all(map(np.array_equal, whole, (getattr(parallel, f.name) for f in fields(train))))
 
 
@@ -223,14 +223,14 @@ def test_bad_scene_settings_are_refused(table):
         SceneSettings(**table)
 
 
-def test_a_scene_is_mixed_once_for_all_frontends(data, cache, sides, monkeypatch):
+def test_a_scene_is_mixed_once_for_all_frontends(cache, sides, monkeypatch):
     mixed = []
     monkeypatch.setattr(examples, "mix_scene", lambda *given: mixed.append(1) or mix_scene(*given))
     frugal, settings = Frontend("frugal", 18, 512), SceneSettings(count=3, validation_count=2)
-    both = build_examples(data, settings, [Frontend(), frugal], cache)
+    both = build_examples(sides, settings, [Frontend(), frugal], cache)
     assert len(mixed) == 5
     assert both[frugal][0].targets == pytest.approx(both[Frontend()][0].targets[:, 1::2], abs=1e-3)
-    alone = build_examples(data, settings, [frugal], cache)
+    alone = build_examples(sides, settings, [frugal], cache)
     assert len(mixed) == 5 and np.array_equal(alone[frugal][0].features, both[frugal][0].features)
 
 

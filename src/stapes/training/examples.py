@@ -125,7 +125,7 @@ def held_out_examples(
 
 
 def build_examples(
-    data: DataSettings,
+    sides: tuple[Corpus, Corpus],
     scenes: SceneSettings,
     frontends: Collection[Frontend],
     cache: Path,
@@ -137,7 +137,7 @@ def build_examples(
     An interrupted call goes on where it stopped. Only the training side is mined, so that
     validation still tells how common false alarms are.
     """
-    train, validation = cached_corpus(data, cache, jobs)
+    train, validation = sides
     plan = _Plan(replace(train, miner=miner), scenes, 0, scenes.count)
     learned = _build(plan, frontends, cache, jobs)
     # A rehearsal with speech has no truth to validate against.

@@ -11,11 +11,9 @@ import re
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 from stapes import model_file
-from stapes.corpus.pools import Corpus
 from stapes.corpus.settings import SceneSettings
 from stapes.errors import StapesError
 from stapes.files import check_writable, write_file
@@ -70,27 +68,24 @@ def run_recipe(
         model = Trained.load(sources[str(recipe.start)])
     miner = _miner(sources[recipe.scenes.miner]) if recipe.scenes.miner else None
 
+    sides = cached_corpus(recipe.data, cache, jobs)
     mixed: dict[Frontend, tuple[Rows, Rows]] = {}
 
     def rows(frontend: Frontend) -> tuple[Rows, Rows]:
         if frontend not in mixed:
             wanted = {frontend, *mix_for, *(teachers[name].frontend for name in _teachers(recipe))}
             wanted -= mixed.keys()
-            examples = build_examples(recipe.data, recipe.scenes, wanted, cache, jobs, miner)
+            examples = build_examples(sides, recipe.scenes, wanted, cache, jobs, miner)
             for own, (train, held) in examples.items():
                 mixed[own] = Rows.from_examples(train, own), Rows.from_examples(held, own)
         return mixed[frontend]
 
-    @lru_cache
-    def corpus() -> tuple[Corpus, Corpus]:
-        return cached_corpus(recipe.data, cache, jobs)
-
     def held_out(frontend: Frontend, scenes: SceneSettings) -> Rows:
-        examples = held_out_examples(corpus()[1], scenes, [frontend], cache, jobs)
+        examples = held_out_examples(sides[1], scenes, [frontend], cache, jobs)
         return Rows.from_examples(examples[frontend], frontend)
 
     adapts = any(isinstance(stage, Adapt) for stage in recipe.stages)
-    if adapts and not all(side.speech or side.recorded_talk for side in corpus()):
+    if adapts and not all(side.speech or side.recorded_talk for side in sides):
         raise StapesError(
             "the recordings hold too little talk to learn from and test on: add a minute or more."
             " With noise alone, use `stapes train recalibrate`"
