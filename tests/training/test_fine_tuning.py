@@ -16,9 +16,12 @@ from stapes.model_file.layers import Frontend
 from stapes.model_file.weights import load_weights
 from stapes.training.loop.correction import Correction
 from stapes.training.loop.rows import Batch
+from stapes.training.segmenting import Hearing, Rule
 from stapes.training.settings import Adapt
 from stapes.training.stages import calibrate
 from stapes.training.stages.temper import temper
+from stapes.training.trained import Trained
+from stapes.training.word_test import word_test
 
 
 def test_it_halves_a_places_false_segments_and_keeps_words(run_cli, tmp_path, monkeypatch, clips):
@@ -47,6 +50,15 @@ def test_it_halves_a_places_false_segments_and_keeps_words(run_cli, tmp_path, mo
     ].values()
     assert before["words"]["turns_found"] > 0.9
     assert after["words"]["turns_found"] >= before["words"]["turns_found"] - 0.02
+    assert after["words"]["turns_found"] > 0.9
+
+
+@pytest.mark.xfail(reason="a weak spot: it finds 90.6%", raises=AssertionError, strict=True)
+def test_tiny_finds_over_92_in_100_of_the_built_in_words():
+    tiny = Trained.load(model_path("tiny").with_suffix(".safetensors"))
+    rows = word_test(tiny.weights.frontend)
+    hearing = Hearing(tiny.weights, rows.logits(tiny.module(), torch.device("cpu")), rows)
+    assert hearing.outcome(Rule.of(tiny.weights)).turns_found > 0.92
 
 
 def test_noise_alone_is_refused_before_any_scene_is_mixed(run_cli, tmp_path, monkeypatch):
